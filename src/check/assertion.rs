@@ -1,0 +1,141 @@
+//! Chooses the search that decides an assertion, and restarts it when the model turns out to need
+//! another setting.
+
+use super::{Counterexample, Outcome, timed, untimed};
+use crate::budget::Budget;
+use crate::eval::Term;
+use crate::halt::{Halt, Problem, Result, Retry};
+use crate::machine::{Machine, Network};
+use crate::syntax::{Assertion, Claim, Model, Property, Relation};
+use crate::time::Scale;
+use crate::verdict::Verdict;
+use std::time::Instant;
+
+/// The settings of one attempt at an assertion, and what it has to report.
+pub(super) struct Attempt {
+    pub scale: Scale,
+    split: bool,
+    timed: bool,
+    pub outcome: Outcome,
+}
+
+/// A counterexample, or `None` for a proof.
+pub(super) type Finding = Result<Option<Counterexample>>;
+
+impl Attempt {
+    pub fn network(&self, machine: &mut Machine<'_>, term: &Term) -> Result<Network> {
+        Network::new(machine, term, self.split)
+    }
+
+    pub fn note(&mut self, note: String) {
+        if !self.outcome.notes.contains(&note) {
+            self.outcome.notes.push(note);
+        }
+    }
+}
+
+/// Adds the name of the process that grows to a limit's reason.
+pub(super) fn blame_growth<'n>(
+    halt: Halt,
+    machine: &Machine<'_>,
+    networks: impl IntoIterator<Item = &'n Network>,
+) -> Halt {
+    let largest = networks.into_iter().max_by_key(|network| network.sizes().max());
+    match largest.filter(|_| halt.is_limit()).and_then(|network| network.growth(machine)) {
+        Some(growth) => Halt::limit(format!("{}; {growth}", halt.message())),
+        None => halt,
+    }
+}
+
+pub fn check(machine: &mut Machine<'_>, assertion: &Assertion) -> Outcome {
+    let started = Instant::now();
+    machine.eval.budget = Budget::new(machine.eval.budget.limits());
+    let mut attempt =
+        Attempt { scale: Scale::SECONDS, split: true, timed: false, outcome: Outcome::default() };
+    let finding = loop {
+        attempt.outcome = Outcome::default();
+        match decide(machine, &mut attempt, assertion.claim) {
+            Err(halt) => match halt.retry() {
+                Some(Retry::Scale(denominator)) => match attempt.scale.refine(denominator) {
+                    Ok(_) => {}
+                    Err(overflow) => break Err(overflow.into()),
+                },
+                Some(Retry::Unsplit) if attempt.split => attempt.split = false,
+                Some(Retry::Timed) if !attempt.timed => attempt.timed = true,
+                _ => break Err(halt.located(assertion.span)),
+            },
+            finding => break finding,
+        }
+    };
+    let mut outcome = attempt.outcome;
+    match finding {
+        Ok(None) => outcome.verdict = Verdict::Pass,
+        Ok(Some(counterexample)) => {
+            (outcome.verdict, outcome.reason) = (Verdict::Fail, Some(counterexample.reason.clone()));
+            outcome.counterexample = Some(counterexample);
+        }
+        Err(halt) => {
+            (outcome.verdict, outcome.problem) = (Verdict::of(&halt), halt.problem().cloned());
+            let established = match outcome.states {
+                states if halt.is_limit() && states > 0 => {
+                    format!("; no counterexample in the first {states} states")
+                }
+                _ => String::new(),
+            };
+            outcome.reason = Some(format!("{}{established}", halt.message()));
+        }
+    }
+    if assertion.negated {
+        outcome.verdict = outcome.verdict.negated();
+        if outcome.verdict == Verdict::Fail {
+            outcome.reason = Some("the claim after `not` holds".to_owned());
+        }
+    }
+    outcome.seconds = started.elapsed().as_secs_f64();
+    outcome
+}
+
+fn decide(machine: &mut Machine<'_>, attempt: &mut Attempt, claim: Claim) -> Finding {
+    let untimed_only = |what: &str, instead: &str| {
+        Err(Problem::new(format!("{what} is for processes without delays; use {instead} on timed ones"))
+            .into())
+    };
+    match claim {
+        Claim::Refines { spec, relation: Relation::Timed(relation), design } => {
+            let (requirements, design) = (machine.specification(spec, relation)?, machine.process(design)?);
+            timed::refinement(machine, attempt, &requirements, relation, &design)
+        }
+        Claim::Refines { spec, relation: Relation::Untimed(model), design } => {
+            let (requirements, design) = (
+                machine.specification(spec, crate::syntax::TimedRelation::Traces)?,
+                machine.process(design)?,
+            );
+            for requirement in &requirements {
+                let found = match (attempt.timed, model) {
+                    (false, _) => untimed::refinement(machine, attempt, requirement, model, &design)?,
+                    (true, Model::Traces) => timed::traces(machine, attempt, requirement, &design)?,
+                    (true, Model::Failures) => return untimed_only("`[F=`", "`[TF=`"),
+                    (true, Model::FailuresDivergences) => return untimed_only("`[FD=`", "`[TF=`"),
+                };
+                if found.is_some() {
+                    return Ok(found);
+                }
+            }
+            Ok(None)
+        }
+        Claim::Has(process, property) => {
+            let process = machine.process(process)?;
+            match (attempt.timed, property) {
+                (_, Property::TimelockFree) => timed::timelock_freedom(machine, attempt, &process),
+                (true, Property::DeadlockFree(_)) => timed::deadlock_freedom(machine, attempt, &process),
+                (true, Property::DivergenceFree) => {
+                    untimed_only("`:[divergence free]`", "`:[timelock free]`")
+                }
+                (true, Property::Deterministic(_)) => {
+                    untimed_only("`:[deterministic]`", "a refinement such as `[TF=`")
+                }
+                (false, _) => untimed::property(machine, attempt, &process, property),
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Decides assertions: refinement, deadlock, divergence, determinism and timelock.
+
+mod assertion;
+mod graph;
+mod knowledge;
+mod normal;
+mod numbering;
+mod outcome;
+mod timed;
+mod untimed;
+
+pub use assertion::check;
+pub use outcome::{Counterexample, Line, Outcome};

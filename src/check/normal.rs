@@ -1,0 +1,153 @@
+//! The normal form of a specification (Roscoe 1994): one node for each set of states that a trace
+//! can lead to. Nodes are built as the design's traces reach them.
+
+use super::graph::{Graph, Source, slot};
+use super::numbering::Numbering;
+use crate::halt::Result;
+use crate::machine::{Label, Machine, Requirement};
+use crate::syntax::Model;
+
+#[derive(Default)]
+pub struct Node {
+    /// Sorted by label.
+    pub after: Box<[(Label, u32)]>,
+    /// The least sets that a state here can offer while refusing all else.
+    pub acceptances: Box<[Box<[Label]>]>,
+    pub diverges: bool,
+}
+
+impl Node {
+    #[inline]
+    pub fn after(&self, label: Label) -> Option<u32> {
+        self.after.binary_search_by_key(&label, |step| step.0).ok().map(|found| self.after[found].1)
+    }
+
+    /// Whether it may refuse all but the sorted `offers`.
+    pub fn allows_offers(&self, offers: &[Label]) -> bool {
+        self.acceptances.iter().any(|needed| is_subset(needed, offers))
+    }
+}
+
+pub struct Normal<S> {
+    pub graph: Graph<S>,
+    pub requirement: Requirement,
+    model: Model,
+    members: Numbering,
+    nodes: Vec<Option<Node>>,
+    /// The round of `close` in which each state was last seen.
+    seen: Vec<u64>,
+    round: u64,
+}
+
+impl<S: Source> Normal<S> {
+    /// Node 0 is the first.
+    pub fn new(
+        machine: &mut Machine<'_>,
+        source: S,
+        requirement: &Requirement,
+        model: Model,
+    ) -> Result<Normal<S>> {
+        let (members, nodes, seen, round) = Default::default();
+        let mut normal = Normal {
+            graph: Graph::new(source),
+            requirement: requirement.clone(),
+            model,
+            members,
+            nodes,
+            seen,
+            round,
+        };
+        normal.close(machine, vec![0])?;
+        Ok(normal)
+    }
+
+    pub fn count(&self) -> usize {
+        self.members.count()
+    }
+
+    /// A node that has been built.
+    #[inline]
+    pub fn built(&self, node: u32) -> Option<&Node> {
+        self.nodes.get(node as usize)?.as_ref()
+    }
+
+    pub fn build(&mut self, machine: &mut Machine<'_>, node: u32) -> Result<&Node> {
+        if self.built(node).is_none() {
+            *slot(&mut self.nodes, node) = Some(self.work_out(machine, node)?);
+        }
+        Ok(self.built(node).expect("it was just built"))
+    }
+
+    fn work_out(&mut self, machine: &mut Machine<'_>, node: u32) -> Result<Node> {
+        let (mut steps, mut acceptances, mut diverges) = (Vec::new(), Vec::new(), false);
+        for member in self.members.get(node).to_vec() {
+            diverges = diverges
+                || (self.model == Model::FailuresDivergences && self.graph.diverges(machine, member)?);
+            let edges = self.graph.edges(machine, member)?;
+            steps.extend(edges.iter().filter(|edge| edge.0 != Label::HIDDEN));
+            let mut offers = edges.iter().map(|edge| edge.0).collect();
+            if self.model != Model::Traces && make_acceptance(&mut offers) {
+                acceptances.push(offers.into_boxed_slice());
+            }
+        }
+        if diverges {
+            return Ok(Node { diverges, ..Node::default() });
+        }
+        steps.sort_unstable();
+        let groups = steps.chunk_by(|one: &(Label, u32), other| one.0 == other.0);
+        let after = groups
+            .map(|group| Ok((group[0].0, self.close(machine, group.iter().map(|step| step.1).collect())?)));
+        Ok(Node { after: after.collect::<Result<_>>()?, acceptances: least(acceptances), diverges })
+    }
+
+    /// The node of `states` and all that hidden steps lead to.
+    fn close(&mut self, machine: &mut Machine<'_>, mut waiting: Vec<u32>) -> Result<u32> {
+        self.round += 1;
+        let mut members = Vec::new();
+        while let Some(state) = waiting.pop() {
+            if std::mem::replace(slot(&mut self.seen, state), self.round) != self.round {
+                members.push(state);
+                let edges = self.graph.edges(machine, state)?;
+                waiting.extend(edges.iter().take_while(|edge| edge.0 == Label::HIDDEN).map(|edge| edge.1));
+            }
+        }
+        machine.eval.budget.tick()?;
+        members.sort_unstable();
+        Ok(self.members.number(&members))
+    }
+}
+
+/// Turns the labels of a state's steps into what it cannot refuse, or returns false if it is not
+/// stable. A state that can terminate may refuse every event.
+pub fn make_acceptance(labels: &mut Vec<Label>) -> bool {
+    if labels.contains(&Label::DONE) {
+        *labels = vec![Label::DONE];
+    }
+    if labels.contains(&Label::HIDDEN) {
+        return false;
+    }
+    labels.sort_unstable();
+    labels.dedup();
+    true
+}
+
+fn least(mut sets: Vec<Box<[Label]>>) -> Box<[Box<[Label]>]> {
+    sets.sort_unstable_by(|one, other| (one.len(), one).cmp(&(other.len(), other)));
+    sets.dedup();
+    let mut kept: Vec<Box<[Label]>> = Vec::new();
+    for set in sets {
+        if !kept
+            .iter()
+            .take_while(|smaller| smaller.len() < set.len())
+            .any(|smaller| is_subset(smaller, &set))
+        {
+            kept.push(set);
+        }
+    }
+    kept.into()
+}
+
+fn is_subset(smaller: &[Label], larger: &[Label]) -> bool {
+    let mut rest = larger.iter();
+    smaller.iter().all(|wanted| rest.find(|&label| label >= wanted) == Some(wanted))
+}

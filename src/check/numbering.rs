@@ -1,0 +1,41 @@
+//! Numbers lists of integers, such as the states of a network or sets of states.
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
+
+#[derive(Default)]
+pub struct Numbering {
+    table: HashTable<u32>,
+    items: Vec<u32>,
+    ends: Vec<usize>,
+}
+
+impl Numbering {
+    /// Numbers count up from 0 in the order of first sight.
+    pub fn number(&mut self, list: &[u32]) -> u32 {
+        let Numbering { table, items, ends } = self;
+        let hash = FxBuildHasher.hash_one(list);
+        if let Some(&known) = table.find(hash, |&known| slice(items, ends, known) == list) {
+            return known;
+        }
+        items.extend_from_slice(list);
+        ends.push(items.len());
+        let number = ends.len() as u32 - 1;
+        table.insert_unique(hash, number, |&known| FxBuildHasher.hash_one(slice(items, ends, known)));
+        number
+    }
+
+    pub fn get(&self, number: u32) -> &[u32] {
+        slice(&self.items, &self.ends, number)
+    }
+
+    pub fn count(&self) -> usize {
+        self.ends.len()
+    }
+}
+
+fn slice<'i>(items: &'i [u32], ends: &[usize], number: u32) -> &'i [u32] {
+    let start = number.checked_sub(1).map_or(0, |before| ends[before as usize]);
+    &items[start..ends[number as usize]]
+}

@@ -1,0 +1,40 @@
+//! What checking one assertion gives.
+
+use crate::halt::{Problem, Span};
+use crate::verdict::Verdict;
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    pub states: u64,
+    pub transitions: u64,
+    pub seconds: f64,
+    /// Why the verdict is `inconclusive` or `error`, or why the claim does not hold.
+    pub reason: Option<String>,
+    /// With the verdict `error`.
+    pub problem: Option<Problem>,
+    pub counterexample: Option<Counterexample>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Counterexample {
+    pub reason: String,
+    pub trace: Vec<Line>,
+    /// False where the times mean nothing.
+    pub timed: bool,
+    /// What the specification allowed where the trace leaves it.
+    pub allowed: Vec<String>,
+    /// The member of `ALL` that does not hold.
+    pub requirement: Option<String>,
+    /// Where each side stands at the end.
+    pub specification: Vec<Span>,
+    pub design: Vec<Span>,
+}
+
+/// One line in the trace format, and the places in the design that produce it.
+#[derive(Debug)]
+pub struct Line {
+    pub text: String,
+    pub spans: Vec<Span>,
+}

@@ -1,0 +1,240 @@
+//! A network as one timed automaton, whose clocks are those running in its components, in order.
+
+use crate::check::assertion::Attempt;
+use crate::check::graph::slot;
+use crate::check::numbering::Numbering;
+use crate::eval::Term;
+use crate::halt::Result;
+use crate::machine::{Label, Machine, Network, Part};
+use crate::syntax::Direction;
+use crate::time::{Bound, Constraint, Scale, Zone};
+use smallvec::SmallVec;
+
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub label: Label,
+    pub parts: SmallVec<[Part; 2]>,
+}
+
+/// What a discrete state says about time.
+#[derive(Clone, Copy)]
+pub struct Location {
+    pub clocks: usize,
+    /// A hidden step is due, whatever the clocks read.
+    pub urgent: bool,
+    pub may_wait: bool,
+    /// Its number in [`Automaton::offers`].
+    pub offers: u32,
+}
+
+/// What a move asks of the clocks, and does to them.
+#[derive(Default)]
+pub struct Effect {
+    pub guards: SmallVec<[Constraint; 2]>,
+    /// As for [`Zone::select`].
+    pub sources: SmallVec<[usize; 16]>,
+}
+
+/// A clock's constants in ticks, with -1 for none.
+#[derive(Clone, Copy)]
+struct Scaled {
+    limit: Bound,
+    is_timer: bool,
+    lower: i64,
+    upper: i64,
+}
+
+pub struct Automaton {
+    pub network: Network,
+    pub scale: Scale,
+    pub states: Numbering,
+    /// Sorted sets of labels.
+    pub offers: Numbering,
+    outputs_are_due: bool,
+    locations: Vec<Option<Location>>,
+    /// By component and state.
+    scaled: Vec<Vec<Option<Box<[Scaled]>>>>,
+    scratch: Vec<Part>,
+}
+
+impl Automaton {
+    /// State 0 is the first.
+    pub fn new(
+        machine: &mut Machine<'_>,
+        attempt: &Attempt,
+        term: &Term,
+        outputs_are_due: bool,
+    ) -> Result<Automaton> {
+        let network = attempt.network(machine, term)?;
+        let (mut states, offers, locations, scratch): (Numbering, _, _, _) = Default::default();
+        states.number(&network.start());
+        let scaled = vec![Vec::new(); network.width()];
+        Ok(Automaton {
+            network,
+            scale: attempt.scale,
+            states,
+            offers,
+            outputs_are_due,
+            locations,
+            scaled,
+            scratch,
+        })
+    }
+
+    /// Must come before anything else is asked about a state.
+    pub fn location(&mut self, machine: &mut Machine<'_>, state: u32) -> Result<Location> {
+        if let Some(known) = *slot(&mut self.locations, state) {
+            return Ok(known);
+        }
+        let moves = self.moves(machine, state)?;
+        let locals = self.states.get(state);
+        let mut clocks = 0;
+        for (component, &local) in locals.iter().enumerate() {
+            let own = &self.network.behaviour(locals, component).clocks;
+            clocks += own.len();
+            if slot(&mut self.scaled[component], local).is_none() {
+                let ticks = |time: Option<_>| time.map_or(Ok(-1), |time| self.scale.ticks(time));
+                let scaled = own.iter().map(|clock| {
+                    let limit = clock
+                        .limit
+                        .map_or(Ok(Bound::NONE), |limit| self.scale.ticks(limit).map(Bound::at_most))?;
+                    Ok(Scaled {
+                        limit,
+                        is_timer: clock.is_timer,
+                        lower: ticks(clock.lower)?,
+                        upper: ticks(clock.upper)?,
+                    })
+                });
+                self.scaled[component][local as usize] = Some(scaled.collect::<Result<_>>()?);
+            }
+        }
+        let urgent = moves.iter().any(|step| step.label == Label::HIDDEN && !self.is_timed(state, step));
+        let mut offers: SmallVec<[u32; 32]> =
+            moves.iter().filter(|step| step.label != Label::HIDDEN).map(|step| step.label.0).collect();
+        offers.sort_unstable();
+        offers.dedup();
+        let mut output_due = false;
+        if self.outputs_are_due {
+            for label in offers.iter().map(|&label| Label(label)) {
+                output_due |= machine
+                    .channel(label)
+                    .map_or(Ok(Direction::Output), |channel| machine.require_direction(channel))?
+                    == Direction::Output;
+            }
+            // A specification's `within` is known to its term, which is then the only component.
+            output_due &= self.network.is_split() || self.network.behaviour(locals, 0).output_due;
+        }
+        let location = Location {
+            clocks,
+            urgent,
+            may_wait: !urgent && !output_due,
+            offers: self.offers.number(&offers),
+        };
+        self.locations[state as usize] = Some(location);
+        Ok(location)
+    }
+
+    pub fn moves(&mut self, machine: &mut Machine<'_>, state: u32) -> Result<Vec<Move>> {
+        let locals = self.states.get(state);
+        self.network.prepare(machine, locals)?;
+        let mut moves = Vec::with_capacity(16);
+        self.network.for_each_move(locals, &mut self.scratch, |label, parts| {
+            moves.push(Move { label, parts: SmallVec::from_slice(parts) })
+        });
+        Ok(moves)
+    }
+
+    /// Whether the move is a timer running out.
+    pub fn is_timed(&self, state: u32, step: &Move) -> bool {
+        self.network.edge(self.states.get(state), step.parts[0]).is_some_and(|edge| edge.timed)
+    }
+
+    pub fn effect(&self, state: u32, step: &Move) -> Result<Effect> {
+        let (locals, mut effect, mut offset) = (self.states.get(state), Effect::default(), 0);
+        for component in 0..locals.len() {
+            let clocks = self.network.behaviour(locals, component).clocks.len();
+            match step
+                .parts
+                .iter()
+                .find(|part| part.component as usize == component)
+                .map(|&part| self.network.edge(locals, part))
+            {
+                None => effect.sources.extend(offset + 1..=offset + clocks),
+                Some(None) => {}
+                Some(Some(edge)) => {
+                    for guard in edge.guards() {
+                        effect.guards.push(guard.constraint(self.scale, offset)?);
+                    }
+                    effect.sources.extend(edge.carry().iter().map(|carry| carry.source(offset)));
+                }
+            }
+            offset += clocks;
+        }
+        Ok(effect)
+    }
+
+    pub fn target(&mut self, state: u32, step: &Move) -> u32 {
+        let mut locals: SmallVec<[u32; 32]> = SmallVec::from_slice(self.states.get(state));
+        step.parts.iter().for_each(|part| locals[part.component as usize] = part.target);
+        self.states.number(&locals)
+    }
+
+    /// Takes a move from the part of `zone` that allows it. Clocks after the automaton's own stay.
+    pub fn fire(
+        &mut self,
+        machine: &mut Machine<'_>,
+        state: u32,
+        zone: &Zone,
+        step: &Move,
+    ) -> Result<Option<(u32, Zone)>> {
+        let Effect { guards, mut sources } = self.effect(state, step)?;
+        let mut allowed = None;
+        for &guard in guards.iter().filter(|&&guard| !zone.implies(guard)) {
+            let Some(part) = allowed.as_ref().unwrap_or(zone).with(guard) else { return Ok(None) };
+            allowed = Some(part);
+        }
+        sources.extend(self.location(machine, state)?.clocks + 1..=zone.clocks());
+        let (target, mut zone) =
+            (self.target(state, step), allowed.as_ref().unwrap_or(zone).select(&sources));
+        self.location(machine, target)?;
+        Ok(self.limits(target).all(|limit| zone.constrain(limit)).then_some((target, zone)))
+    }
+
+    /// Lets time pass, if it may.
+    pub fn wait(&self, state: u32, location: Location, zone: &mut Zone) {
+        if location.may_wait {
+            zone.elapse();
+            let holds = self.limits(state).all(|limit| zone.constrain(limit));
+            debug_assert!(holds, "the limits held before the delay");
+        }
+    }
+
+    pub fn limits(&self, state: u32) -> impl Iterator<Item = Constraint> + '_ {
+        let limited = self.clocks(state).enumerate().filter(|(_, clock)| clock.limit.is_finite());
+        limited.map(|(index, clock)| Constraint::new(index + 1, 0, clock.limit))
+    }
+
+    /// The constraints under which no timer is due.
+    pub fn before_timers(&self, state: u32) -> impl Iterator<Item = Constraint> + '_ {
+        let timers =
+            self.clocks(state).enumerate().filter(|(_, clock)| clock.is_timer && clock.limit.is_finite());
+        timers.map(|(index, clock)| Constraint::upper(index + 1, clock.limit.ticks(), true))
+    }
+
+    /// A `faithful` zone gains only readings that behave exactly like one that it had.
+    pub fn extrapolate(&self, state: u32, zone: &mut Zone, faithful: bool) {
+        let bounds = self.clocks(state).map(|clock| match faithful {
+            true => (clock.lower.max(clock.upper), clock.lower.max(clock.upper)),
+            false => (clock.lower, clock.upper),
+        });
+        zone.extrapolate(&bounds.collect::<SmallVec<[_; 16]>>());
+    }
+
+    fn clocks(&self, state: u32) -> impl Iterator<Item = &Scaled> {
+        self.states
+            .get(state)
+            .iter()
+            .zip(&self.scaled)
+            .flat_map(|(&local, scaled)| scaled[local as usize].as_deref().unwrap_or_default())
+    }
+}

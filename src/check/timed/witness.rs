@@ -1,0 +1,134 @@
+//! Turns a path of the zone search into a trace with exact times.
+
+use super::automaton::Automaton;
+use super::schedule::Schedule;
+use super::search::{Arrival, Fate};
+use crate::check::{Counterexample, Line};
+use crate::halt::{Result, Span};
+use crate::machine::{Label, Machine};
+use crate::time::{Bound, Constraint, Time, Zone};
+use crate::trace::{Action, Entry, Fact};
+use crate::track::Complaint;
+
+#[derive(Clone)]
+pub struct Witness {
+    /// Each with the places in the design that produce it.
+    pub entries: Vec<(Entry, Vec<Span>)>,
+    /// Where the design stands at the end.
+    pub standing: Vec<Span>,
+}
+
+/// A clock reads the time since an instant of the path, plus some ticks.
+type Reading = (usize, i64);
+
+impl Witness {
+    /// Step `i` of the path happens at instant `i`, and the last delay ends at one more. `ending`
+    /// constrains the design's clocks there.
+    pub fn new(
+        machine: &mut Machine<'_>,
+        design: &mut Automaton,
+        path: &[Arrival],
+        ending: Option<&Zone>,
+    ) -> Result<Witness> {
+        let mut schedule = Schedule::default();
+        let mut clocks: Vec<Reading> = vec![(0, 0); design.location(machine, 0)?.clocks];
+        let mut anchors: Vec<Reading> = Vec::new();
+        for (instant, arrival) in path.iter().enumerate() {
+            if let Some(step) = &arrival.step {
+                let effect = design.effect(path[instant - 1].state, step)?;
+                require(&mut schedule, effect.guards, &clocks, instant);
+                clocks = effect.sources.iter().map(|&source| reading(&clocks, source, instant)).collect();
+            }
+            let end = instant + 1;
+            schedule.require(instant, end, Bound::ZERO);
+            if !design.location(machine, arrival.state)?.may_wait {
+                schedule.require(end, instant, Bound::ZERO);
+            }
+            require(&mut schedule, design.limits(arrival.state), &clocks, end);
+            anchors.push((instant, 0));
+            require(&mut schedule, arrival.branch.cell.iter().flat_map(Zone::constraints), &anchors, end);
+            if let Fate::Knows { anchors: rebased, .. } = &arrival.branch.fate {
+                let shifted =
+                    |&(clock, ticks): &(usize, i64)| (anchors[clock - 1].0, anchors[clock - 1].1 + ticks);
+                anchors = rebased.iter().map(shifted).collect();
+            }
+        }
+        require(&mut schedule, ending.into_iter().flat_map(Zone::constraints), &clocks, path.len());
+        let times = schedule.solve(path.len() + 1, design.scale)?;
+        let last = design.states.get(path[path.len() - 1].state);
+        Ok(Witness {
+            entries: entries(machine, design, path, &times),
+            standing: design.network.standing(machine, last),
+        })
+    }
+
+    pub fn trace(&self) -> Vec<Entry> {
+        self.entries.iter().map(|entry| entry.0.clone()).collect()
+    }
+
+    pub fn refutation(self, machine: &Machine<'_>, complaint: Complaint) -> Counterexample {
+        let Complaint { reason, allowed, requirement, spans: specification, .. } = complaint;
+        Counterexample { allowed, requirement, specification, ..self.counterexample(machine, reason) }
+    }
+
+    pub fn counterexample(self, machine: &Machine<'_>, reason: String) -> Counterexample {
+        let design = match self.entries.last() {
+            Some((Entry { fact: Fact::Action(_), .. }, spans)) => spans.clone(),
+            _ => self.standing,
+        };
+        let trace = self
+            .entries
+            .into_iter()
+            .map(|(entry, spans)| Line { text: entry.show(&machine.eval), spans })
+            .collect();
+        Counterexample { reason, trace, timed: true, design, ..Counterexample::default() }
+    }
+}
+
+fn reading(clocks: &[Reading], clock: usize, now: usize) -> Reading {
+    clock.checked_sub(1).map_or((now, 0), |index| clocks[index])
+}
+
+fn require(
+    schedule: &mut Schedule,
+    constraints: impl IntoIterator<Item = Constraint>,
+    clocks: &[Reading],
+    now: usize,
+) {
+    for Constraint { left, right, bound } in constraints {
+        let (left, right) = (reading(clocks, left, now), reading(clocks, right, now));
+        schedule.require(right.0, left.0, bound.shifted(right.1 - left.1));
+    }
+}
+
+fn entries(
+    machine: &Machine<'_>,
+    design: &Automaton,
+    path: &[Arrival],
+    times: &[Time],
+) -> Vec<(Entry, Vec<Span>)> {
+    let mut entries: Vec<(Entry, Vec<Span>)> = Vec::new();
+    for (instant, arrival) in path.iter().enumerate() {
+        let (start, end) = (times[instant], times[instant + 1]);
+        if let Some(step) = arrival.step.as_ref().filter(|step| step.label != Label::HIDDEN) {
+            let spans =
+                design.network.spans(machine, design.states.get(path[instant - 1].state), &step.parts);
+            entries.push((Entry::at(start, Fact::Action(Action::of(machine, step.label))), spans));
+        }
+        let refused: Vec<Action> =
+            arrival.branch.refused.iter().map(|&label| Action::of(machine, label)).collect();
+        match entries.last_mut().map(|last| &mut last.0.fact) {
+            _ if refused.is_empty() || start == end => {}
+            Some(Fact::Refused { actions, until }) if *actions == refused && *until == Some(start) => {
+                *until = Some(end)
+            }
+            _ => entries
+                .push((Entry::at(start, Fact::Refused { actions: refused, until: Some(end) }), Vec::new())),
+        }
+    }
+    let end = times[path.len()];
+    if entries.last().is_none_or(|last| last.0.from < end) {
+        entries.push((Entry::at(end, Fact::End), Vec::new()));
+    }
+    entries
+}

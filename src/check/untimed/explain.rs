@@ -1,0 +1,178 @@
+//! Turns a violation into a counterexample, once the tracker has confirmed it.
+
+use super::search::{Fault, Search, Violation};
+use crate::check::normal::make_acceptance;
+use crate::check::{Counterexample, Line};
+use crate::eval::Term;
+use crate::halt::{Halt, Result, Span};
+use crate::machine::{Label, Machine, Requirement};
+use crate::time::Time;
+use crate::trace::{Action, Entry, Fact, show_set};
+use crate::track::{Config, states_after};
+
+/// A process with more states than this behind one trace is not followed a second time.
+pub const MOST_CONFIRMED: usize = 20_000;
+
+pub(super) fn counterexample(
+    machine: &mut Machine<'_>,
+    search: &mut Search,
+    violation: Violation,
+    design: &Term,
+) -> Result<Counterexample> {
+    let steps = search.path(machine, violation.index)?;
+    let numbers = search.numbers(violation.index);
+    let (state, node) = (&numbers[..numbers.len() - 1], numbers[numbers.len() - 1]);
+    let network = search.network();
+    let visible = steps.iter().filter(|step| step.label != Label::HIDDEN);
+    let mut events: Vec<(Label, Vec<Span>)> =
+        visible.map(|step| (step.label, network.spans(machine, &step.state, &step.parts))).collect();
+    let labels: Vec<Label> = events.iter().map(|event| event.0).collect();
+    let mut found = Counterexample { design: network.standing(machine, state), ..Counterexample::default() };
+    let requirement = search.normal.as_ref().map(|normal| &normal.requirement);
+    let mut refused = Vec::new();
+    match (&violation.fault, requirement.zip(search.node(node))) {
+        (&Fault::Event(label), Some((requirement, _))) => {
+            network.for_each_move(state, &mut Vec::new(), |own, parts| {
+                if own == label {
+                    found.design = network.spans(machine, state, parts);
+                }
+            });
+            events.push((label, found.design.clone()));
+            let trace = [&labels[..], &[label]].concat();
+            confirm(
+                states_after(machine, design, &trace, MOST_CONFIRMED)?
+                    .is_none_or(|states| !states.is_empty()),
+            )?;
+            lacks_trace(machine, requirement, &trace, &mut found)?;
+        }
+        (Fault::Offers(offers), spec) => {
+            let accepts_only_those = |machine: &mut Machine<'_>, config: &Config| {
+                Ok::<_, Halt>(
+                    acceptance(machine, config)?
+                        .is_some_and(|own| own.iter().all(|label| offers.contains(label))),
+                )
+            };
+            let any_state = |machine: &mut Machine<'_>, states: &[Config]| {
+                states
+                    .iter()
+                    .try_fold(false, |any, config| Ok::<_, Halt>(any || accepts_only_those(machine, config)?))
+            };
+            if let Some(states) = states_after(machine, design, &labels, MOST_CONFIRMED)? {
+                confirm(any_state(machine, &states)?)?;
+            }
+            match spec {
+                None => found.reason = "deadlock: nothing can happen after this".to_owned(),
+                Some((_, node)) if search.goal.determinism => {
+                    refused = node
+                        .after
+                        .iter()
+                        .map(|step| step.0)
+                        .filter(|label| !offers.contains(label))
+                        .take(1)
+                        .collect();
+                    found.reason = format!(
+                        "after this, the process can both accept and refuse `{}`",
+                        machine.show(refused[0])
+                    );
+                }
+                Some((requirement, node)) => {
+                    if let Some(states) = spec_states(machine, requirement, &labels, &mut found)? {
+                        confirm(!any_state(machine, &states)?)?;
+                    }
+                    refused = node
+                        .acceptances
+                        .iter()
+                        .filter_map(|needed| needed.iter().copied().find(|label| !offers.contains(label)))
+                        .collect();
+                    found.allowed = node
+                        .acceptances
+                        .iter()
+                        .map(|needed| format!("offering at least {}", set(machine, needed)))
+                        .collect();
+                    found.reason = match node.acceptances.is_empty() {
+                        true => "the design can come to rest here, and the specification cannot".to_owned(),
+                        false => format!(
+                            "the design can refuse {} and offer only {}",
+                            set(machine, &refused),
+                            set(machine, offers)
+                        ),
+                    };
+                    name_requirement(requirement, &mut found);
+                }
+            }
+        }
+        _ => found.reason = "divergence: after this, hidden steps can go on for ever".to_owned(),
+    }
+    let mut entries: Vec<_> = events
+        .into_iter()
+        .map(|(label, spans)| (Entry::at(Time::ZERO, Fact::Action(Action::of(machine, label))), spans))
+        .collect();
+    if !refused.is_empty() {
+        // A refusal counts only if time passes, so the trace gives it a second.
+        let actions = refused.iter().map(|&label| Action::of(machine, label)).collect();
+        entries.push((Entry::at(Time::ZERO, Fact::Refused { actions, until: Some(Time::ONE) }), Vec::new()));
+        entries.push((Entry::at(Time::ONE, Fact::End), Vec::new()));
+    }
+    found.trace =
+        entries.into_iter().map(|(entry, spans)| Line { text: entry.show(&machine.eval), spans }).collect();
+    Ok(found)
+}
+
+/// Confirms that the requirement cannot perform the last event of `trace`, and says what it could.
+pub fn lacks_trace(
+    machine: &mut Machine<'_>,
+    requirement: &Requirement,
+    trace: &[Label],
+    found: &mut Counterexample,
+) -> Result<()> {
+    let (&last, before) = trace.split_last().expect("the empty trace is never a counterexample");
+    if let Some(states) = spec_states(machine, requirement, before, found)? {
+        let mut offers = Vec::new();
+        for config in &states {
+            offers.extend(machine.listed_in_full(&config.term)?.offers());
+        }
+        confirm(!offers.contains(&last))?;
+        found.allowed = vec![set(machine, &offers)];
+    }
+    found.reason = format!("the specification does not allow `{}` here", machine.show(last));
+    name_requirement(requirement, found);
+    Ok(())
+}
+
+fn spec_states(
+    machine: &mut Machine<'_>,
+    requirement: &Requirement,
+    trace: &[Label],
+    found: &mut Counterexample,
+) -> Result<Option<Vec<Config>>> {
+    let seen: Vec<Label> = trace.iter().copied().filter(|&label| requirement.sees(machine, label)).collect();
+    let states = states_after(machine, &requirement.start, &seen, MOST_CONFIRMED)?;
+    let edges = states.iter().flatten().flat_map(|config| config.behaviour.visible());
+    found.specification = edges.flat_map(|edge| machine.spans(edge.places)).collect();
+    Ok(states)
+}
+
+fn name_requirement(requirement: &Requirement, found: &mut Counterexample) {
+    if let Some(name) = &requirement.name {
+        found.reason = format!("requirement `{name}`: {}", found.reason);
+        found.requirement = Some(name.to_string());
+    }
+}
+
+fn acceptance(machine: &mut Machine<'_>, config: &Config) -> Result<Option<Vec<Label>>> {
+    let mut labels = machine.listed_in_full(&config.term)?.edges.iter().map(|edge| edge.label).collect();
+    Ok(make_acceptance(&mut labels).then_some(labels))
+}
+
+fn set(machine: &Machine<'_>, labels: &[Label]) -> String {
+    let actions: Vec<Action> = labels.iter().map(|&label| Action::of(machine, label)).collect();
+    crate::halt::excerpt(&show_set(&machine.eval, &actions))
+}
+
+pub fn confirm(agrees: bool) -> Result<()> {
+    if agrees {
+        Ok(())
+    } else {
+        Err(Halt::limit("the search found a counterexample that replaying it does not confirm"))
+    }
+}

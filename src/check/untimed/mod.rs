@@ -1,0 +1,80 @@
+//! Checks on processes without delays.
+
+mod explain;
+mod search;
+mod visited;
+
+use super::assertion::{Attempt, Finding, blame_growth};
+use super::graph::{Source, Untimed};
+use super::normal::Normal;
+use crate::eval::Term;
+use crate::halt::{Result, Retry};
+use crate::machine::{Machine, Network, Requirement};
+use crate::syntax::{Model, Property};
+use search::{Goal, Search};
+
+pub(super) use explain::{MOST_CONFIRMED, confirm, lacks_trace};
+
+pub(super) fn refinement(
+    machine: &mut Machine<'_>,
+    attempt: &mut Attempt,
+    spec: &Requirement,
+    model: Model,
+    design: &Term,
+) -> Finding {
+    let goal = Goal {
+        refusals: model != Model::Traces,
+        divergence: model == Model::FailuresDivergences,
+        ..Goal::default()
+    };
+    run(machine, attempt, design, Some((spec, model)), goal)
+}
+
+pub(super) fn property(
+    machine: &mut Machine<'_>,
+    attempt: &mut Attempt,
+    process: &Term,
+    property: Property,
+) -> Finding {
+    let (Property::DeadlockFree(model) | Property::Deterministic(model)) = property else {
+        return run(machine, attempt, process, None, Goal { divergence: true, ..Goal::default() });
+    };
+    let determinism = matches!(property, Property::Deterministic(_));
+    let goal = Goal {
+        determinism,
+        deadlock: !determinism,
+        divergence: model == Model::FailuresDivergences,
+        refusals: false,
+    };
+    let itself = Requirement::whole(process.clone());
+    run(machine, attempt, process, determinism.then_some((&itself, Model::Traces)), goal)
+}
+
+fn untimed_network(machine: &mut Machine<'_>, attempt: &Attempt, term: &Term) -> Result<Network> {
+    Some(attempt.network(machine, term)?).filter(|network| !network.is_timed()).ok_or(Retry::Timed.into())
+}
+
+fn run(
+    machine: &mut Machine<'_>,
+    attempt: &mut Attempt,
+    design: &Term,
+    spec: Option<(&Requirement, Model)>,
+    goal: Goal,
+) -> Finding {
+    let network = untimed_network(machine, attempt, design)?;
+    let normal = spec.map(|(requirement, model)| {
+        let source = Untimed::new(untimed_network(machine, attempt, &requirement.start)?, false);
+        Normal::new(machine, source, requirement, model)
+    });
+    let mut search = Search::new(network, normal.transpose()?, goal);
+    let found = search.run(machine);
+    attempt.outcome.states += search.states();
+    attempt.outcome.transitions += search.transitions;
+    let networks = [search.network()]
+        .into_iter()
+        .chain(search.normal.as_ref().map(|normal| normal.graph.source.network()));
+    match found.map_err(|halt| blame_growth(halt, machine, networks))? {
+        Some(violation) => explain::counterexample(machine, &mut search, violation, design).map(Some),
+        None => Ok(None),
+    }
+}

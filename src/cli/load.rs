@@ -1,0 +1,33 @@
+//! Reads a model, with the expressions that the command line adds to it.
+
+use super::arguments::Format;
+use super::console::{Refused, refuse};
+use crate::halt::Problem;
+use crate::syntax::{Dialect, Script, read_text};
+use crate::typing::{Program, resolve};
+use std::path::Path;
+
+/// `extend` adds the command line's own text.
+pub fn script(
+    path: &Path,
+    format: Format,
+    extend: impl FnOnce(&mut Script) -> Result<(), Problem>,
+) -> Result<Script, Refused> {
+    let mut script = Script::new(Dialect::of(path));
+    match read_text(path).and_then(|text| script.read(path, &text)).and_then(|()| extend(&mut script)) {
+        Ok(()) => Ok(script),
+        Err(problem) => Err(refuse(&script.sources, &[problem], format)),
+    }
+}
+
+pub fn program(script: Script, format: Format) -> Result<Program, Refused> {
+    resolve(script).map_err(|(sources, problems)| refuse(&sources, &problems, format))
+}
+
+/// Each expression comes with the name of its argument. They end up in [`Program::expressions`].
+pub fn model(path: &Path, expressions: &[(&str, &str)], format: Format) -> Result<Program, Refused> {
+    let extend = |script: &mut Script| {
+        expressions.iter().try_for_each(|(origin, text)| script.add_expression(origin, text))
+    };
+    program(script(path, format, extend)?, format)
+}

@@ -1,0 +1,30 @@
+//! Arguments, output and exit status. No other module prints or exits.
+
+mod arguments;
+mod check;
+mod console;
+mod load;
+mod online;
+
+use crate::verdict::Verdict;
+use arguments::{Arguments, Command};
+use clap::Parser;
+
+/// Runs the program. `allocated` tells how many bytes are in use.
+pub fn main(allocated: fn() -> usize) -> ! {
+    let Arguments { command } = Arguments::parse();
+    crate::on_deep_stack(|| {
+        let verdict = match command {
+            Command::Check(arguments) => check::check(&arguments, allocated),
+            Command::Test(arguments) => online::test(&arguments, allocated),
+            Command::Monitor(arguments) => online::monitor(&arguments, allocated),
+            Command::Serve(arguments) => online::serve(&arguments, allocated),
+        };
+        std::process::exit(match verdict.unwrap_or(Verdict::Error) {
+            Verdict::Pass => 0,
+            Verdict::Fail => 1,
+            Verdict::Error => 2,
+            Verdict::Inconclusive => 3,
+        })
+    })
+}

@@ -1,0 +1,176 @@
+//! `tcsp test`, `tcsp monitor` and `tcsp serve`.
+
+use super::arguments::{ClockName, Format, Monitor, Serve, Test};
+use super::console::{self, Refused};
+use super::load;
+use crate::adapter::{self, Player, System};
+use crate::budget::{Budget, Limits};
+use crate::halt::{Halt, Problem};
+use crate::machine::Machine;
+use crate::online::{self, Run, Settings};
+use crate::report::{Severity, json, text};
+use crate::time::Time;
+use crate::verdict::Verdict;
+use std::fs::File;
+use std::io::{BufWriter, Read, Write};
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refused> {
+    let format = arguments.common.format;
+    let against = arguments.against.as_deref().map(|process| ("--against", process));
+    let expressions: Vec<_> = [("SPEC", arguments.spec.as_str())].into_iter().chain(against).collect();
+    let program = load::model(&arguments.file, &expressions, format)?;
+    let refuse = |halt: Halt| console::refuse(&program.sources, &[halt.into_problem()], format);
+    // A signal must still end the adapter, which is in a process group of its own.
+    ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))
+        .map_err(|error| refuse(Halt::error(error.to_string())))?;
+    let budget = Budget::new(Limits {
+        interrupted: || INTERRUPTED.load(Ordering::Relaxed),
+        ..arguments.common.limits(allocated)
+    });
+    let seed = arguments.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000));
+    if let Some(path) = &arguments.save {
+        // Better to learn of a bad path now than after the run. Nothing is overwritten yet.
+        File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .map_err(|error| refuse(unwritable(path, &error).into()))?;
+    }
+    let mut system: Box<dyn System> = match program.expressions.get(1) {
+        Some(&process) => {
+            Box::new(Player::new(Machine::new(&program, budget.clone()), process, seed).map_err(refuse)?)
+        }
+        None => Box::new(adapter::Program::new(
+            arguments.command.clone(),
+            seed,
+            arguments.adapter_timeout.duration(),
+            budget.clone(),
+        )),
+    };
+    let &Test { steps, latency, longest_wait, .. } = arguments;
+    let settings = Settings {
+        relation: arguments.relation.into(),
+        steps,
+        duration: arguments.duration.map(Time::duration),
+        seed,
+        latency,
+        longest_wait,
+    };
+    let mut machine = Machine::new(&program, budget);
+    let mut run = online::test(&mut machine, program.expressions[0], &mut *system, &settings);
+    let path = arguments
+        .save
+        .clone()
+        .or_else(|| (run.verdict == Verdict::Fail).then(|| PathBuf::from(format!("tcsp-{seed}.trace"))));
+    let heading = format!(
+        "-- {} under {}, seed {seed}: {}",
+        program.sources.compact(program.tree.span(program.expressions[0])),
+        settings.relation.name(),
+        run.verdict.name()
+    );
+    let saved = path.filter(|path| match save(&machine, &mut run, path, &heading) {
+        Ok(()) => true,
+        Err(error) => {
+            console::diagnose(&program.sources, [&unwritable(path, &error)], Severity::Warning);
+            false
+        }
+    });
+    Ok(report(&machine, &run, format, Some(seed), saved.map(|path| path.display().to_string())))
+}
+
+pub fn monitor(arguments: &Monitor, allocated: fn() -> usize) -> Result<Verdict, Refused> {
+    let format = arguments.common.format;
+    let program = load::model(&arguments.file, &[("SPEC", &arguments.spec)], format)?;
+    let (name, log): (String, Box<dyn Read>) = match arguments.log.to_str() {
+        Some("-") => ("standard input".to_owned(), Box::new(std::io::stdin())),
+        _ => match File::open(&arguments.log) {
+            Ok(file) => (arguments.log.display().to_string(), Box::new(file)),
+            Err(error) => {
+                return Err(console::refuse(
+                    &program.sources,
+                    &[Problem::new(format!("cannot read {}: {error}", arguments.log.display()))],
+                    format,
+                ));
+            }
+        },
+    };
+    let mut machine = Machine::new(&program, Budget::new(arguments.common.limits(allocated)));
+    let run = online::monitor(
+        &mut machine,
+        program.expressions[0],
+        &name,
+        log,
+        arguments.relation.into(),
+        arguments.latency,
+    );
+    Ok(report(&machine, &run, format, None, None))
+}
+
+pub fn serve(arguments: &Serve, allocated: fn() -> usize) -> Result<Verdict, Refused> {
+    let program = load::model(&arguments.file, &[("PROCESS", &arguments.process)], Format::Text)?;
+    let seed = arguments
+        .seed
+        .or_else(|| std::env::var("TCSP_SEED").ok()?.parse().ok())
+        .unwrap_or_else(|| fastrand::u64(..));
+    let machine = Machine::new(&program, Budget::new(arguments.common.limits(allocated)));
+    // The buffer of the standard handle would hide waiting lines from `poll`.
+    let input = std::io::stdin()
+        .as_fd()
+        .try_clone_to_owned()
+        .map_err(|error| Halt::error(format!("cannot read standard input: {error}")));
+    let served = Player::new(machine, program.expressions[0], seed).and_then(|mut player| {
+        adapter::serve(
+            &mut player,
+            arguments.clock == ClockName::Real,
+            File::from(input?),
+            std::io::stdout().lock(),
+        )
+    });
+    served.map(|()| Verdict::Pass).or_else(|halt| {
+        let verdict = Verdict::of(&halt);
+        console::diagnose(&program.sources, [&halt.into_problem()], Severity::Error);
+        Ok(verdict)
+    })
+}
+
+fn save(machine: &Machine<'_>, run: &mut Run, path: &Path, heading: &str) -> std::io::Result<()> {
+    let mut file = BufWriter::new(File::create(path)?);
+    writeln!(file, "{heading}")?;
+    run.trace.write(&machine.eval, &mut file)?;
+    file.flush()
+}
+
+fn unwritable(path: &Path, error: &std::io::Error) -> Problem {
+    Problem::new(format!("cannot write {}: {error}", path.display()))
+}
+
+fn report(
+    machine: &Machine<'_>,
+    run: &Run,
+    format: Format,
+    seed: Option<u64>,
+    saved: Option<String>,
+) -> Verdict {
+    console::diagnose(&machine.program().sources, &run.problem, Severity::Error);
+    match format {
+        Format::Json => {
+            let mut body = json::Run::new(&machine.eval, run);
+            (body.seed, body.saved) = (seed, saved);
+            console::result(&json::Report::text(run.verdict, body));
+        }
+        Format::Text => {
+            let lines = [
+                run.line.map(|line| format!("at line {line} of the log")),
+                seed.map(|seed| format!("seed {seed}")),
+                saved.map(|path| format!("trace saved to {path}")),
+            ];
+            console::result(&text::run(&machine.eval, run, &lines.into_iter().flatten().collect::<Vec<_>>()));
+        }
+    }
+    run.verdict
+}

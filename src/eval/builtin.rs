@@ -1,0 +1,142 @@
+//! The built-in constants and functions.
+
+use super::evaluator::require_arguments;
+use super::set::Shape;
+use super::value::Code;
+use super::{Closure, Evaluator, Set, Value};
+use crate::halt::{Halt, Result};
+use crate::syntax::Binary;
+use crate::typing::Builtin;
+
+impl Evaluator<'_> {
+    pub(super) fn builtin(&mut self, builtin: Builtin) -> Result<Value> {
+        let closure = || Closure::new(Code::Builtin(builtin), Vec::new());
+        Ok(match builtin {
+            Builtin::Stop | Builtin::Skip => Value::Process(closure()),
+            Builtin::Infinity => Value::Infinity,
+            Builtin::Integers => Value::Set(self.range(None, None)?),
+            Builtin::Booleans => Value::Set(Set::listed(vec![Value::Bool(false), Value::Bool(true)])),
+            Builtin::Characters => Value::Set(Set::described(Shape::Characters, Some(u64::from(char::MAX)))),
+            Builtin::Events => {
+                Value::Set(self.completions(self.program.channels().map(Value::Tag).collect())?)
+            }
+            _ => Value::Function(closure()),
+        })
+    }
+
+    #[inline(never)]
+    pub(super) fn call_builtin(&mut self, builtin: Builtin, arguments: Vec<Value>) -> Result<Value> {
+        let arity = builtin.arity();
+        require_arguments(
+            builtin.name(),
+            arguments.len().clamp(*arity.start(), *arity.end()),
+            arguments.len(),
+        )?;
+        if builtin.is_process() {
+            return Ok(Value::Process(Closure::new(Code::Builtin(builtin), arguments)));
+        }
+        let (first, last) = (&arguments[0], &arguments[arguments.len() - 1]);
+        Ok(match builtin {
+            Builtin::Div => self.arithmetic(Binary::DivideDown, first, last)?,
+            Builtin::Member => {
+                let (member, set) = (self.canonical(first.clone())?, self.as_set(last)?);
+                Value::Bool(self.contains(&set, member.atoms())?)
+            }
+            Builtin::Card | Builtin::Empty => {
+                let set = self.as_set(first)?;
+                let count = match (set.shape(), set.size()) {
+                    (Shape::Listed(_) | Shape::Range(..), Some(size)) => {
+                        i64::try_from(size).unwrap_or(i64::MAX)
+                    }
+                    (Shape::Range(..) | Shape::Completions(_) | Shape::Sequences(_), None)
+                        if builtin == Builtin::Empty =>
+                    {
+                        1
+                    }
+                    _ => self.members(&set)?.len() as i64,
+                };
+                if builtin == Builtin::Card { Value::whole(count) } else { Value::Bool(count == 0) }
+            }
+            Builtin::ToSequence => Value::sequence(self.as_set(first).and_then(|set| self.members(&set))?),
+            Builtin::Length => Value::whole(self.as_sequence(first)?.len() as i64),
+            Builtin::Null => Value::Bool(self.as_sequence(first)?.is_empty()),
+            Builtin::Head | Builtin::Tail => match self.as_sequence(first)? {
+                items if items.is_empty() => {
+                    return Err(Halt::error(format!("the empty sequence has no {}", builtin.name())));
+                }
+                items if builtin == Builtin::Head => items[0].clone(),
+                items => Value::Sequence(items.slice(1, items.len())),
+            },
+            Builtin::Concat => {
+                let mut joined = Vec::new();
+                for part in self.as_sequence(first)?.iter() {
+                    let part = self.as_sequence(part)?;
+                    self.reserve_list((joined.len() + part.len()) as u64)?;
+                    joined.extend_from_slice(&part);
+                }
+                Value::sequence(joined)
+            }
+            Builtin::Elem => {
+                let (item, items) = (self.canonical(first.clone())?, self.canonical(last.clone())?);
+                Value::Bool(self.as_sequence(&items)?.contains(&item))
+            }
+            Builtin::Show => Value::text(&self.show(first)),
+            Builtin::Error => return Err(Halt::error(self.show(first).trim_matches('"'))),
+            _ => Value::Set(self.call_for_set(builtin, first, last)?),
+        })
+    }
+
+    fn call_for_set(&mut self, builtin: Builtin, first: &Value, last: &Value) -> Result<Set> {
+        match builtin {
+            Builtin::Productions => return self.completions(vec![first.clone()]),
+            Builtin::Extensions => {
+                let complete = self.completions(vec![first.clone()]).and_then(|set| self.members(&set))?;
+                let rests = complete.iter().map(|value| &value.atoms()[first.atoms().len()..]);
+                return Ok(Set::listed(rests.filter(|rest| !rest.is_empty()).map(Value::dotted).collect()));
+            }
+            Builtin::ToSet => {
+                let items = self.canonical(first.clone())?;
+                return Ok(Set::listed(self.as_sequence(&items)?.to_vec()));
+            }
+            _ => {}
+        }
+        let (set, other) = (self.as_set(first)?, self.as_set(last)?);
+        match builtin {
+            Builtin::Union => self.union(&set, &other),
+            Builtin::Inter => self.intersection(&set, &other),
+            Builtin::Diff => self.difference(&set, &other),
+            Builtin::UnionAll | Builtin::InterAll => {
+                let sets = self
+                    .members(&set)?
+                    .iter()
+                    .map(|member| self.as_set(member))
+                    .collect::<Result<Vec<_>>>()?;
+                if builtin == Builtin::UnionAll {
+                    return self.union_all(&sets);
+                }
+                let (start, rest) =
+                    sets.split_first().ok_or_else(|| Halt::error("`Inter` needs at least one set"))?;
+                rest.iter().try_fold(start.clone(), |common, next| self.intersection(&common, next))
+            }
+            Builtin::Subsets => {
+                let size = set.size().map(|size| if size < 64 { 1 << size } else { u64::MAX });
+                self.describe(Shape::Subsets(set), size)
+            }
+            Builtin::Sequences => {
+                let size = (set.size() == Some(0)).then_some(1);
+                self.describe(Shape::Sequences(set), size)
+            }
+            Builtin::Channels => {
+                self.completions(set.prefixes().iter().map(|event| event.atoms()[0].clone()).collect())
+            }
+            _ => unreachable!("every other built-in was handled"),
+        }
+    }
+
+    fn union_all(&mut self, sets: &[Set]) -> Result<Set> {
+        let listed = Set::listed(sets.iter().filter_map(Set::as_listed).flatten().cloned().collect());
+        sets.iter()
+            .filter(|set| set.as_listed().is_none())
+            .try_fold(listed, |all, next| self.union(&all, next))
+    }
+}

@@ -1,0 +1,225 @@
+//! The values of expressions.
+
+use super::value::Sequence;
+use super::{Evaluator, Set, Value};
+use crate::halt::{Halt, Problem, Result};
+use crate::syntax::{Binary, Collection, Expr, ExprId, Statement, Unary};
+use crate::typing::Meaning;
+
+impl Evaluator<'_> {
+    pub(super) fn eval(&mut self, id: ExprId) -> Result<Value> {
+        let value = self.eval_form(id);
+        self.at(id, value)
+    }
+
+    /// Places an error that has no place yet.
+    pub(super) fn at<T>(&self, id: ExprId, result: Result<T>) -> Result<T> {
+        result.map_err(|halt| halt.located(self.program.tree.span(id)))
+    }
+
+    fn eval_form(&mut self, id: ExprId) -> Result<Value> {
+        let program = self.program;
+        Ok(match &program.tree[id] {
+            Expr::Number(number) => Value::Number(*number),
+            Expr::Bool(truth) => Value::Bool(*truth),
+            Expr::Char(letter) => Value::Char(*letter),
+            Expr::Text(text) => Value::text(text),
+            Expr::Name(_) => match program.meaning(id) {
+                Meaning::Local(symbol) => self.local(symbol)?,
+                Meaning::Global(definition) => self.global(definition)?,
+                Meaning::Tag(tag) => Value::Tag(tag),
+                Meaning::Builtin(builtin) => self.builtin(builtin)?,
+                Meaning::None | Meaning::Binds(_) => unreachable!("names were resolved"),
+            },
+            Expr::Wildcard | Expr::Both(..) => unreachable!("patterns were told from values"),
+            Expr::Brackets(inner) => self.eval(*inner)?,
+            Expr::Apply(function, arguments) => {
+                let (function, arguments) = (self.eval(*function)?, self.eval_all(arguments)?);
+                self.call(&function, arguments)?
+            }
+            Expr::Unary(Unary::Not, inner) => Value::Bool(!self.truth(*inner)?),
+            Expr::Unary(Unary::Length, inner) => Value::whole(self.sequence(*inner)?.len() as i64),
+            Expr::Unary(Unary::Negate, inner) => {
+                let inner = self.eval(*inner)?;
+                self.arithmetic(Binary::Subtract, &Value::whole(0), &inner)?
+            }
+            Expr::Binary(operator, left, right) => self.binary(*operator, *left, *right)?,
+            Expr::Dot(parts) => self.dot(parts)?,
+            Expr::Tuple(items) => Value::Tuple(self.eval_all(items)?.into()),
+            Expr::Collect(collection, items, statements) => {
+                self.collect_values(*collection, items, statements)?
+            }
+            Expr::Range(collection, from, to) => self.range_value(*collection, *from, *to)?,
+            Expr::If(condition, yes, no) => {
+                let branch = if self.truth(*condition)? { yes } else { no };
+                self.eval(*branch)?
+            }
+            Expr::Let(_, body) => self.scoped(|this| {
+                this.enter_let(id);
+                this.eval(*body)
+            })?,
+            Expr::Lambda(..) => Value::Function(self.close(id)?),
+            Expr::Process(_) => Value::Process(self.close(id)?),
+        })
+    }
+
+    fn eval_all(&mut self, expressions: &[ExprId]) -> Result<Vec<Value>> {
+        let mut values = Vec::with_capacity(expressions.len());
+        for &expression in expressions {
+            values.push(self.eval(expression)?);
+        }
+        Ok(values)
+    }
+
+    fn binary(&mut self, operator: Binary, left: ExprId, right: ExprId) -> Result<Value> {
+        Ok(match operator {
+            Binary::And => Value::Bool(self.truth(left)? && self.truth(right)?),
+            Binary::Or => Value::Bool(self.truth(left)? || self.truth(right)?),
+            Binary::Concat => {
+                let (left, right) = (self.sequence(left)?, self.sequence(right)?);
+                self.reserve_list((left.len() + right.len()) as u64)?;
+                Value::sequence([&left[..], &right].concat())
+            }
+            _ => {
+                let (left, right) = (self.eval(left)?, self.eval(right)?);
+                match operator {
+                    Binary::Compare(comparison) => Value::Bool(self.compare(comparison, left, right)?),
+                    _ => self.arithmetic(operator, &left, &right)?,
+                }
+            }
+        })
+    }
+
+    #[inline(never)]
+    fn dot(&mut self, parts: &[ExprId]) -> Result<Value> {
+        let mut atoms = Vec::with_capacity(parts.len() + 1);
+        for &part in parts {
+            let value = self.eval(part)?;
+            // The sets of a type such as `Int.{0..1000000}` stay described.
+            let is_type =
+                matches!(atoms.first().unwrap_or(&value.atoms()[0]), Value::Set(_) | Value::Tuple(_));
+            let value = if is_type && !value.is_symbolic() { value } else { self.canonical(value)? };
+            atoms.extend_from_slice(value.atoms());
+        }
+        self.validate(&atoms)?;
+        Ok(Value::Dot(atoms.into()))
+    }
+
+    #[inline(never)]
+    fn collect_values(
+        &mut self,
+        collection: Collection,
+        items: &[ExprId],
+        statements: &[Statement],
+    ) -> Result<Value> {
+        let mut values = Vec::new();
+        self.for_each(statements, &mut |this| {
+            for &item in items {
+                let value = this.eval(item)?;
+                values.push(if collection == Collection::Sequence { value } else { this.canonical(value)? });
+            }
+            if values.len().is_power_of_two() { this.reserve_list(values.len() as u64 + 1) } else { Ok(()) }
+        })?;
+        Ok(match collection {
+            Collection::Sequence => Value::sequence(values),
+            Collection::Set => Value::Set(Set::listed(values)),
+            Collection::Closure => Value::Set(self.completions(values)?),
+        })
+    }
+
+    #[inline(never)]
+    fn range_value(&mut self, collection: Collection, from: ExprId, to: Option<ExprId>) -> Result<Value> {
+        let (from, to) = (self.integer(from)?, to.map(|to| self.integer(to)).transpose()?);
+        let range = self.range(Some(from), to)?;
+        Ok(if collection == Collection::Set {
+            Value::Set(range)
+        } else {
+            Value::sequence(self.members(&range)?)
+        })
+    }
+
+    /// Calls `visit` with each binding that the statements of a comprehension allow.
+    pub(super) fn for_each(
+        &mut self,
+        statements: &[Statement],
+        visit: &mut dyn FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        match statements.split_first() {
+            None => visit(self),
+            Some((&Statement::Condition(condition), rest)) => {
+                if self.truth(condition)? {
+                    self.for_each(rest, visit)
+                } else {
+                    Ok(())
+                }
+            }
+            Some((&Statement::Generator { pattern, source }, rest)) => {
+                let items = match self.eval(source)? {
+                    Value::Sequence(items) => Ok(items),
+                    Value::Set(set) => self.members(&set).map(Sequence::from),
+                    other => Err(self.mismatch("a set or a sequence", &other)),
+                };
+                for item in self.at(source, items)?.iter() {
+                    self.budget.tick()?;
+                    self.scoped(|this| {
+                        if this.matches(pattern, item)? { this.for_each(rest, visit) } else { Ok(()) }
+                    })?;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// Evaluates `id` and reads it with one of the `as_` methods.
+    pub(super) fn eval_as<T>(&mut self, id: ExprId, read: fn(&mut Self, &Value) -> Result<T>) -> Result<T> {
+        let value = self.eval(id)?;
+        let read = read(self, &value);
+        self.at(id, read)
+    }
+
+    pub(super) fn truth(&mut self, id: ExprId) -> Result<bool> {
+        self.eval_as(id, |this, value| match value {
+            Value::Bool(truth) => Ok(*truth),
+            other => Err(this.mismatch("true or false", other)),
+        })
+    }
+
+    fn integer(&mut self, id: ExprId) -> Result<i64> {
+        self.eval_as(id, |this, value| match value {
+            Value::Number(number) if number.denom() == 1 => Ok(number.numer()),
+            other => Err(this.mismatch("a whole number", other)),
+        })
+    }
+
+    fn sequence(&mut self, id: ExprId) -> Result<Sequence> {
+        self.eval_as(id, Self::as_sequence)
+    }
+
+    pub(super) fn as_sequence(&mut self, value: &Value) -> Result<Sequence> {
+        match value {
+            Value::Sequence(items) => Ok(items.clone()),
+            other => Err(self.mismatch("a sequence", other)),
+        }
+    }
+
+    pub(super) fn as_set(&mut self, value: &Value) -> Result<Set> {
+        match value {
+            Value::Set(set) => Ok(set.clone()),
+            other => Err(self.mismatch("a set", other)),
+        }
+    }
+
+    pub(super) fn mismatch(&mut self, expected: &str, found: &Value) -> Halt {
+        if let Value::Linear(linear) = found {
+            return self.unclocked(linear);
+        }
+        let problem = Problem::new(format!("expected {expected}, found {}", self.quote(found)));
+        match found {
+            Value::Dot(atoms) if matches!(atoms[0], Value::Bool(_)) => {
+                problem.help("`.` binds more loosely than a comparison: write `x == (A.1)`").into()
+            }
+            Value::Function(_) => problem.help("give it its arguments in brackets").into(),
+            _ => problem.into(),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The channels that a process mentions: in its text, in the definitions that it uses, and in its
+//! arguments.
+
+use super::value::Code;
+use super::{Closure, Evaluator, Value};
+use crate::syntax::ExprId;
+use crate::typing::{Builtin, Meaning, Tag};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
+
+impl Evaluator<'_> {
+    pub fn mentions(&self, process: &Closure) -> BTreeSet<Tag> {
+        let program = self.program;
+        let (mut tags, mut expressions) = (BTreeSet::new(), Vec::new());
+        self.note_closure(process, &mut tags, &mut expressions);
+        let mut seen = FxHashSet::default();
+        while let Some(expression) = expressions.pop() {
+            match program.meaning(expression) {
+                Meaning::Tag(tag) => drop(tags.insert(tag)),
+                Meaning::Builtin(Builtin::Events) => tags.extend(program.channels()),
+                _ => expressions.extend(program.tree.parts(expression)),
+            }
+            if let Some(id) = program.referent(expression).filter(|&id| seen.insert(id)) {
+                expressions.extend(program.definition(id).form.bodies());
+            }
+        }
+        tags.retain(|&tag| program.tag(tag).is_channel);
+        tags
+    }
+
+    fn note_closure(&self, closure: &Closure, tags: &mut BTreeSet<Tag>, expressions: &mut Vec<ExprId>) {
+        expressions.extend(closure.expression());
+        if let Code::Defined { id, .. } = closure.code {
+            expressions.extend(self.program.definition(id).form.bodies());
+        }
+        closure.values.iter().for_each(|value| self.note_value(value, tags, expressions));
+    }
+
+    fn note_value(&self, value: &Value, tags: &mut BTreeSet<Tag>, expressions: &mut Vec<ExprId>) {
+        match value {
+            Value::Tag(tag) => drop(tags.insert(*tag)),
+            Value::Function(closure) | Value::Process(closure) => {
+                self.note_closure(closure, tags, expressions)
+            }
+            Value::Set(set) => {
+                set.prefixes().iter().for_each(|member| self.note_value(member, tags, expressions))
+            }
+            other => other.contents().iter().for_each(|item| self.note_value(item, tags, expressions)),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Values, events and built-ins; expressions to process terms.
+
+mod builtin;
+mod dotted;
+mod evaluator;
+mod expression;
+mod linear;
+mod literal;
+mod mentions;
+mod number;
+mod pattern;
+mod prefix;
+mod process;
+mod sample;
+mod set;
+mod set_algebra;
+mod show;
+mod term;
+mod value;
+
+pub use evaluator::Evaluator;
+pub use linear::{Condition, Interval, Linear, Variable};
+pub use literal::Reading;
+pub use prefix::{Offer, Offers, Open};
+pub use sample::Sampler;
+pub use set::{Coverage, Set};
+pub use term::{Alphabet, Mark, Op, Renaming, Sharing, Term, Timer};
+pub use value::{Closure, Value};

@@ -1,0 +1,58 @@
+//! A quick proof that a network cannot take some kind of step for ever at one instant.
+//!
+//! An endless run repeats a cycle in every component that takes part. So a rule cannot recur if one
+//! of its ports lies on no cycle of the rules that can. Most models lose all their rules this way,
+//! which spares a search for divergence or for a timelock.
+
+use super::network::Component;
+use super::{Label, Network};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+use rustc_hash::FxHashSet;
+
+impl Network {
+    /// False only if no endless run of `counted` labels fits in no time.
+    pub fn may_repeat_instantly(&self, counted: impl Fn(Label) -> bool) -> bool {
+        if !self.is_surveyed() {
+            return true;
+        }
+        let mut rules: Vec<_> = self.rules.iter().filter(|rule| counted(rule.label)).collect();
+        loop {
+            let used: FxHashSet<u32> = rules.iter().flat_map(|rule| rule.ports.iter().copied()).collect();
+            let cyclic: FxHashSet<u32> =
+                self.components.iter().flat_map(|component| cyclic_ports(component, &used)).collect();
+            let before = rules.len();
+            rules.retain(|rule| rule.ports.iter().all(|port| cyclic.contains(port)));
+            if rules.is_empty() || rules.len() == before {
+                return !rules.is_empty();
+            }
+        }
+    }
+}
+
+fn cyclic_ports(component: &Component, used: &FxHashSet<u32>) -> Vec<u32> {
+    let mut arcs = Vec::new();
+    for (source, (row, behaviour)) in
+        component.rows.iter().zip(component.behaviours.iter().flatten()).enumerate()
+    {
+        // A timer that restarts in each round forces no round at once, unless its limit is zero.
+        let due_at_once =
+            behaviour.clocks.iter().any(|clock| clock.limit.is_some_and(|limit| limit.numer() <= 0));
+        let is_instant =
+            |edge: u32| due_at_once || behaviour.edges.get(edge as usize).is_none_or(|edge| !edge.timed);
+        let own = component.arcs[row.arcs.0 as usize..row.arcs.1 as usize].iter();
+        arcs.extend(
+            own.filter(|arc| used.contains(&arc.port) && is_instant(arc.edge))
+                .map(|arc| (source as u32, arc.target, arc.port)),
+        );
+    }
+    let graph = DiGraph::<(), ()>::from_edges(arcs.iter().map(|&(source, target, _)| (source, target)));
+    let mut group = vec![0; graph.node_count()];
+    for (number, members) in kosaraju_scc(&graph).into_iter().enumerate() {
+        members.into_iter().for_each(|member| group[member.index()] = number);
+    }
+    arcs.into_iter()
+        .filter(|&(source, target, _)| group[source as usize] == group[target as usize])
+        .map(|arc| arc.2)
+        .collect()
+}

@@ -1,0 +1,25 @@
+//! The steps of processes. Every command takes its successors from here.
+//!
+//! [`Machine`] gives the steps of any term. [`Network`] splits a term at its static operators, so
+//! that a search handles vectors of small numbers.
+
+mod behaviour;
+mod cache;
+mod cycles;
+mod label;
+mod network;
+mod packing;
+mod parallel;
+mod patience;
+mod requirement;
+mod routing;
+mod rules;
+mod stopwatch;
+mod wiring;
+
+pub use behaviour::{Behaviour, Carry, Clock, Edge, Edges, Guard, Places};
+pub use cache::Machine;
+pub use label::Label;
+pub use network::{Network, Part};
+pub use packing::Packing;
+pub use requirement::Requirement;

@@ -1,0 +1,97 @@
+//! A specification as a list of requirements, all of which must hold.
+
+use super::{Label, Machine};
+use crate::eval::{Closure, Op, Term};
+use crate::halt::{Halt, Result};
+use crate::syntax::{Expr, ExprId, TimedRelation};
+use crate::typing::{Builtin, Meaning, Program, Tag};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+const MOST_REQUIREMENTS: usize = 10_000;
+
+#[derive(Clone, Debug)]
+pub struct Requirement {
+    pub start: Term,
+    /// Set for a member of `ALL`.
+    pub name: Option<Rc<str>>,
+    /// The channels that a member of `ALL` sees. A whole specification sees all.
+    pub channels: Option<Rc<BTreeSet<Tag>>>,
+}
+
+impl Requirement {
+    pub fn whole(start: Term) -> Requirement {
+        Requirement { start, name: None, channels: None }
+    }
+
+    /// Every requirement sees termination.
+    pub fn sees(&self, machine: &Machine<'_>, label: Label) -> bool {
+        self.channels
+            .as_ref()
+            .zip(machine.channel(label))
+            .is_none_or(|(seen, channel)| seen.contains(&channel))
+    }
+}
+
+impl Machine<'_> {
+    /// `within` applies where the relation makes outputs due.
+    pub fn specification(&mut self, expression: ExprId, relation: TimedRelation) -> Result<Vec<Requirement>> {
+        let span = self.program().tree.span(expression);
+        let mut requirements = Vec::new();
+        let closure = self.eval.closure_of(expression)?;
+        self.gather(&closure, None, 0, &mut requirements).map_err(|halt| halt.located(span))?;
+        if relation.outputs_are_due() {
+            for requirement in &mut requirements {
+                requirement.start = self.patient(requirement.start.clone())?;
+            }
+        }
+        Ok(requirements)
+    }
+
+    /// `enclosing` counts the `ALL`s that led here.
+    fn gather(
+        &mut self,
+        closure: &Rc<Closure>,
+        name: Option<String>,
+        enclosing: usize,
+        found: &mut Vec<Requirement>,
+    ) -> Result<()> {
+        let start = self.eval.unfold(closure)?;
+        let Op::All(members) = &start.op else {
+            let channels = name.is_some().then(|| Rc::new(self.eval.mentions(closure)));
+            found.push(Requirement { start, name: name.map(Rc::from), channels });
+            return Ok(());
+        };
+        if found.len().max(enclosing) > MOST_REQUIREMENTS {
+            return Err(Halt::error(format!(
+                "`ALL` contains itself, or more than {MOST_REQUIREMENTS} requirements"
+            )));
+        }
+        let program = self.program();
+        let written = closure.expression().map_or(&[][..], |expression| written_members(program, expression));
+        for (index, member) in members.iter().enumerate() {
+            let name = match written.get(index) {
+                Some(&text) if program.captures(text).is_empty() => {
+                    program.sources.compact(program.tree.span(text))
+                }
+                _ => self.eval.name_process(member),
+            };
+            self.gather(member, Some(name), enclosing + 1, found)?;
+        }
+        Ok(())
+    }
+}
+
+/// The arguments of the `ALL` that an expression plainly comes to.
+fn written_members(program: &Program, expression: ExprId) -> &[ExprId] {
+    let (callee, arguments) = match &program.tree[program.tree.bare(expression)] {
+        Expr::Let(_, body) => return written_members(program, *body),
+        Expr::Apply(callee, arguments) => (*callee, arguments.as_slice()),
+        _ => (program.tree.bare(expression), &[][..]),
+    };
+    match program.referent(callee).map(|id| program.definition(id).form.bodies()).as_deref() {
+        Some(&[body]) => written_members(program, body),
+        _ if program.meaning(callee) == Meaning::Builtin(Builtin::All) => arguments,
+        _ => &[],
+    }
+}

@@ -1,0 +1,71 @@
+//! Keeps the trace of a run in bounded memory.
+
+use crate::eval::Evaluator;
+use crate::halt::{Halt, Result};
+use crate::trace::Entry;
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{BufWriter, Seek, Write};
+
+/// How many entries stay in memory.
+const RECENT: usize = 10_000;
+
+#[derive(Default)]
+pub struct Recorder {
+    recent: VecDeque<Entry>,
+    /// How many entries came before those.
+    earlier: u64,
+    /// Whether the earlier ones are kept, in `spool`.
+    keeps_all: bool,
+    spool: Option<BufWriter<File>>,
+}
+
+impl Recorder {
+    pub(super) fn keeping_all() -> Recorder {
+        Recorder { keeps_all: true, ..Recorder::default() }
+    }
+
+    pub(super) fn record(&mut self, eval: &Evaluator<'_>, entry: Entry) -> Result<()> {
+        if self.recent.len() == RECENT
+            && let Some(oldest) = self.recent.pop_front()
+        {
+            self.earlier += 1;
+            if self.keeps_all {
+                self.spool_line(&oldest.show(eval)).map_err(|error| {
+                    Halt::error(format!("cannot keep the trace in a temporary file: {error}"))
+                })?;
+            }
+        }
+        self.recent.push_back(entry);
+        Ok(())
+    }
+
+    fn spool_line(&mut self, line: &str) -> std::io::Result<()> {
+        let spool = match &mut self.spool {
+            Some(spool) => spool,
+            none => none.insert(BufWriter::new(tempfile::tempfile()?)),
+        };
+        writeln!(spool, "{line}")
+    }
+
+    pub(super) fn count(&self) -> u64 {
+        self.earlier + self.recent.len() as u64
+    }
+
+    /// The last `most` lines, and how many come before them.
+    pub fn tail(&self, eval: &Evaluator<'_>, most: usize) -> (u64, Vec<String>) {
+        let skipped = self.recent.len().saturating_sub(most);
+        (
+            self.earlier + skipped as u64,
+            self.recent.iter().skip(skipped).map(|entry| entry.show(eval)).collect(),
+        )
+    }
+
+    pub fn write(&mut self, eval: &Evaluator<'_>, out: &mut impl Write) -> std::io::Result<()> {
+        if let Some(spool) = &mut self.spool {
+            spool.rewind()?;
+            std::io::copy(spool.get_mut(), out)?;
+        }
+        self.recent.iter().try_for_each(|entry| writeln!(out, "{}", entry.show(eval)))
+    }
+}

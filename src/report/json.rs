@@ -1,0 +1,214 @@
+//! The objects that `--format json` prints. Scripts depend on these names.
+
+use super::distinct_lines;
+use crate::check::Outcome;
+use crate::eval::Evaluator;
+use crate::halt::{Problem, Span};
+use crate::syntax::Sources;
+use crate::verdict::Verdict;
+use serde::Serialize;
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Report<Body> {
+    format: u32,
+    verdict: Verdict,
+    #[serde(flatten)]
+    body: Body,
+}
+
+impl<Body: Serialize> Report<Body> {
+    pub fn text(verdict: Verdict, body: Body) -> String {
+        let text = serde_json::to_string_pretty(&Report { format: FORMAT, verdict, body });
+        text.expect("reports hold only strings and numbers") + "\n"
+    }
+}
+
+#[derive(Serialize, Default)]
+pub struct Check {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub assertions: Vec<Assertion>,
+    pub prints: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<Diagnostic>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// What any command prints when it cannot start its job.
+#[derive(Serialize)]
+pub struct Refusal {
+    pub reason: String,
+    pub errors: Vec<Diagnostic>,
+    pub assertions: [Assertion; 0],
+    pub steps: u64,
+    pub seconds: f64,
+}
+
+#[derive(Serialize)]
+pub struct Diagnostic {
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    position: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    help: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Assertion {
+    index: usize,
+    text: String,
+    verdict: Verdict,
+    states: u64,
+    transitions: u64,
+    seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counterexample: Option<Vec<String>>,
+    #[serde(flatten)]
+    explanation: Explanation,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    design: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Run {
+    steps: u64,
+    inputs: u64,
+    outputs: u64,
+    resets: u64,
+    races: u64,
+    seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace: Option<Vec<String>>,
+    #[serde(flatten)]
+    explanation: Explanation,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    stderr: String,
+}
+
+#[derive(Serialize)]
+struct Explanation {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Diagnostic>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    requirement: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    allowed: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    specification: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+}
+
+impl Diagnostic {
+    pub fn new(sources: &Sources, problem: &Problem) -> Diagnostic {
+        Diagnostic {
+            message: problem.message.clone(),
+            position: problem.span.map(|span| sources.position(span)),
+            help: problem.help.clone(),
+        }
+    }
+
+    /// The message with its place in front.
+    pub fn reason(&self) -> String {
+        self.position
+            .as_ref()
+            .map_or(self.message.clone(), |position| format!("{position}: {}", self.message))
+    }
+}
+
+impl Explanation {
+    fn new(
+        sources: &Sources,
+        reason: &Option<String>,
+        problem: &Option<Problem>,
+        notes: &[String],
+    ) -> Explanation {
+        let error = problem.as_ref().map(|problem| Diagnostic::new(sources, problem));
+        let reason = error.as_ref().map(Diagnostic::reason).or_else(|| reason.clone());
+        Explanation {
+            reason,
+            error,
+            requirement: None,
+            allowed: Vec::new(),
+            specification: Vec::new(),
+            notes: notes.to_vec(),
+        }
+    }
+
+    fn with(
+        self,
+        sources: &Sources,
+        requirement: &Option<String>,
+        allowed: &[String],
+        specification: &[Span],
+    ) -> Explanation {
+        Explanation {
+            requirement: requirement.clone(),
+            allowed: allowed.to_vec(),
+            specification: places(sources, specification),
+            ..self
+        }
+    }
+}
+
+impl Assertion {
+    pub fn new(sources: &Sources, index: usize, text: String, outcome: &Outcome) -> Assertion {
+        let &Outcome { verdict, states, transitions, seconds, .. } = outcome;
+        let found = outcome.counterexample.as_ref();
+        let mut explanation = Explanation::new(sources, &outcome.reason, &outcome.problem, &outcome.notes);
+        if let Some(found) = found {
+            explanation = explanation.with(sources, &found.requirement, &found.allowed, &found.specification);
+        }
+        let counterexample = found.map(|found| found.trace.iter().map(|line| line.text.clone()).collect());
+        let design = found.map(|found| places(sources, &found.design)).unwrap_or_default();
+        Assertion { index, text, verdict, states, transitions, seconds, counterexample, explanation, design }
+    }
+}
+
+impl Run {
+    pub fn new(eval: &Evaluator<'_>, run: &crate::online::Run) -> Run {
+        let (sources, &crate::online::Run { steps, inputs, outputs, resets, races, seconds, line, .. }) =
+            (&eval.program.sources, run);
+        let explanation = Explanation::new(sources, &run.reason, &run.problem, &run.notes).with(
+            sources,
+            &run.requirement,
+            &run.allowed,
+            &run.specification,
+        );
+        let failed = run.verdict != Verdict::Pass;
+        let trace = failed.then(|| {
+            let (before, lines) = run.trace.tail(eval, usize::MAX);
+            (before > 0).then(|| format!("-- {before} lines before these")).into_iter().chain(lines).collect()
+        });
+        let stderr = if failed { run.stderr.clone() } else { String::new() };
+        Run {
+            steps,
+            inputs,
+            outputs,
+            resets,
+            races,
+            seconds,
+            seed: None,
+            saved: None,
+            line,
+            trace,
+            explanation,
+            stderr,
+        }
+    }
+}
+
+fn places(sources: &Sources, spans: &[Span]) -> Vec<String> {
+    distinct_lines(sources, spans).into_iter().map(|span| sources.place(span)).collect()
+}

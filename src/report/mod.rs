@@ -1,0 +1,30 @@
+//! Results as text for people, and as JSON for scripts.
+
+pub mod json;
+mod problem;
+pub mod text;
+
+pub use problem::{Severity, render};
+
+use crate::halt::Span;
+use crate::syntax::Sources;
+
+/// Shows control characters as escapes, so that no outside text can steer a terminal.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match letter.is_control() && !matches!(letter, '\n' | '\t') {
+            true => shown.extend(letter.escape_default()),
+            false => shown.push(letter),
+        }
+    }
+    shown
+}
+
+/// One span for each line that the spans touch, in source order, leaving out built-in files.
+fn distinct_lines(sources: &Sources, spans: &[Span]) -> Vec<Span> {
+    let mut spans: Vec<Span> = spans.iter().copied().filter(|span| span.file != 0).collect();
+    spans.sort();
+    spans.dedup_by_key(|span| (span.file, sources.line(*span)));
+    spans
+}

@@ -1,0 +1,161 @@
+//! Reports for a terminal.
+
+use super::{distinct_lines, printable};
+use crate::check::{Counterexample, Outcome};
+use crate::eval::Evaluator;
+use crate::halt::{Span, excerpt};
+use crate::online::Run;
+use crate::syntax::Sources;
+use crate::verdict::Verdict;
+use std::fmt::Write;
+
+/// A longer trace is shown from its end; JSON and saved traces have more.
+const LONGEST_COUNTEREXAMPLE: usize = 60;
+const LONGEST_RUN: usize = 12;
+const MOST_SOURCE_LINES: usize = 6;
+
+pub fn assertion(sources: &Sources, index: usize, text: &str, outcome: &Outcome) -> String {
+    let mut report = format!("{index}. {text}: {}", outcome.verdict.name());
+    if outcome.verdict != Verdict::Error {
+        let _ = write!(report, " ({}, {:.3} s)", count(outcome.states, "state"), outcome.seconds);
+    }
+    report.push('\n');
+    if outcome.verdict != Verdict::Pass {
+        outcome.reason.iter().for_each(|reason| line(&mut report, reason));
+        outcome.counterexample.iter().for_each(|found| counterexample(&mut report, sources, found));
+    }
+    outcome.notes.iter().for_each(|note| line(&mut report, &format!("note: {note}")));
+    printable(&report)
+}
+
+pub fn summary(verdicts: &[Verdict]) -> String {
+    let kinds = [
+        (Verdict::Pass, "passed"),
+        (Verdict::Fail, "failed"),
+        (Verdict::Inconclusive, "inconclusive"),
+        (Verdict::Error, "in error"),
+    ];
+    let counts =
+        kinds.iter().map(|(kind, word)| (verdicts.iter().filter(|&verdict| verdict == kind).count(), word));
+    let parts: Vec<String> =
+        counts.filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).collect();
+    match parts.is_empty() {
+        true => "no assertions to check\n".to_owned(),
+        false => format!("{}: {}\n", count(verdicts.len() as u64, "assertion"), parts.join(", ")),
+    }
+}
+
+/// `footer` holds further lines, such as the seed.
+pub fn run(eval: &Evaluator<'_>, run: &Run, footer: &[String]) -> String {
+    let mut report = match &run.reason {
+        Some(reason) if run.verdict != Verdict::Error => format!("{}: {reason}\n", run.verdict.name()),
+        _ => format!("{}\n", run.verdict.name()),
+    };
+    if run.verdict != Verdict::Pass {
+        let (before, lines) = run.trace.tail(eval, LONGEST_RUN);
+        let rows: Vec<_> = lines.iter().map(|text| (text.as_str(), String::new())).collect();
+        section(&mut report, "trace", trace(before, &rows));
+        section(&mut report, "the specification allowed", run.allowed.clone());
+        section(
+            &mut report,
+            "the specification stood at",
+            source_lines(&eval.program.sources, &run.specification),
+        );
+        let errors: Vec<&str> = run.stderr.lines().collect();
+        section(
+            &mut report,
+            "the system's standard error",
+            errors[errors.len().saturating_sub(LONGEST_RUN)..].iter().map(|text| excerpt(text)).collect(),
+        );
+    }
+    let details =
+        [(run.inputs, "input"), (run.outputs, "output"), (run.resets, "reset"), (run.races, "race")];
+    let details: Vec<String> =
+        details.iter().filter(|detail| detail.0 > 0).map(|detail| count(detail.0, detail.1)).collect();
+    let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };
+    line(&mut report, &format!("{}{details} in {:.3} s", count(run.steps, "step"), run.seconds));
+    footer.iter().for_each(|text| line(&mut report, text));
+    run.notes.iter().for_each(|note| line(&mut report, &format!("note: {note}")));
+    printable(&report)
+}
+
+fn counterexample(report: &mut String, sources: &Sources, found: &Counterexample) {
+    let rows = found.trace.iter().filter_map(|step| {
+        let text = match step.text.split_once(' ') {
+            _ if found.timed => step.text.as_str(),
+            Some((_, fact)) if !fact.starts_with("@refused") && fact != "@end" => fact,
+            _ => return None,
+        };
+        let places: Vec<String> = distinct_lines(sources, &step.spans)
+            .into_iter()
+            .take(3)
+            .map(|span| sources.place(span))
+            .collect();
+        Some((text, places.join(", ")))
+    });
+    let rows: Vec<_> = rows.collect();
+    let skipped = rows.len().saturating_sub(LONGEST_COUNTEREXAMPLE);
+    section(
+        report,
+        "trace",
+        if rows.is_empty() {
+            vec!["(no events)".to_owned()]
+        } else {
+            trace(skipped as u64, &rows[skipped..])
+        },
+    );
+    section(report, "the specification allowed", found.allowed.clone());
+    section(report, "the specification stood at", source_lines(sources, &found.specification));
+    section(report, "the design stood at", source_lines(sources, &found.design));
+}
+
+/// Lines in the trace format, in columns, each with a comment.
+fn trace(before: u64, rows: &[(&str, String)]) -> Vec<String> {
+    let split = |text| {
+        str::split_once(text, ' ')
+            .filter(|(stamp, _)| stamp.starts_with(|c: char| c.is_ascii_digit()))
+            .unwrap_or(("", text))
+    };
+    let stamps = rows.iter().map(|row| split(row.0).0.len()).max().unwrap_or(0);
+    let facts = rows
+        .iter()
+        .filter(|row| !row.1.is_empty())
+        .map(|row| split(row.0).1.len())
+        .max()
+        .unwrap_or(0)
+        .min(40);
+    let lines = rows.iter().map(|(text, comment)| {
+        let ((stamp, fact), gap) = (split(text), if stamps == 0 { "" } else { "  " });
+        match comment.is_empty() {
+            true => format!("{stamp:stamps$}{gap}{}", excerpt(fact)),
+            false => format!("{stamp:stamps$}{gap}{:facts$}  -- {comment}", excerpt(fact)),
+        }
+    });
+    (before > 0)
+        .then(|| format!("-- {} before these", count(before, "line")))
+        .into_iter()
+        .chain(lines)
+        .collect()
+}
+
+fn source_lines(sources: &Sources, spans: &[Span]) -> Vec<String> {
+    let lines = distinct_lines(sources, spans).into_iter().take(MOST_SOURCE_LINES);
+    lines
+        .map(|span| format!("{}: {}", sources.place(span), excerpt(sources.line_text(span).trim())))
+        .collect()
+}
+
+fn section(report: &mut String, title: &str, lines: Vec<String>) {
+    if !lines.is_empty() {
+        line(report, &format!("{title}:"));
+        lines.iter().for_each(|text| line(report, &format!("  {text}")));
+    }
+}
+
+fn line(report: &mut String, text: &str) {
+    let _ = writeln!(report, "   {text}");
+}
+
+fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

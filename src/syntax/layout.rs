@@ -1,0 +1,244 @@
+//! The decisions about tokens that need context: line ends, `<`, `@`, numbers and `input`.
+
+use super::Dialect;
+use super::token::{Token, Unreadable};
+use crate::halt::{Problem, Span};
+use crate::time::Time;
+use logos::Logos;
+
+const DEEPEST_BRACKETS: usize = 10_000;
+
+pub type Placed<'a> = (usize, Token<'a>, usize);
+
+/// What the text has opened and not yet closed.
+#[derive(Clone, Copy, PartialEq)]
+enum Open {
+    Bracket,
+    Sequence,
+    Let,
+    /// A replicated operator or a lambda, up to its `@`.
+    Binder,
+}
+
+struct Layout<'a> {
+    text: &'a str,
+    file: u32,
+    dialect: Dialect,
+    raw: Vec<Placed<'a>>,
+    /// The index in `raw` of the token after the current one.
+    next: usize,
+    open: Vec<Open>,
+    out: Vec<Placed<'a>>,
+}
+
+pub fn tokens<'a>(
+    text: &'a str,
+    file: u32,
+    dialect: Dialect,
+    start: Token<'a>,
+) -> Result<Vec<Placed<'a>>, Problem> {
+    let mut layout =
+        Layout { text, file, dialect, raw: Vec::new(), next: 0, open: Vec::new(), out: vec![(0, start, 0)] };
+    for (token, range) in Token::lexer(text).spanned() {
+        let token = token
+            .map_err(|why| unreadable(why, &text[range.start..], layout.span(range.start, range.end)))?;
+        layout.raw.push((range.start, token, range.end));
+    }
+    while let Some(&placed) = layout.raw.get(layout.next) {
+        layout.next += 1;
+        if start == Token::StartScript && layout.breaks_before(placed) {
+            let end = layout.last().2;
+            layout.out.push((end, Token::Break, end));
+        }
+        layout.place(placed)?;
+    }
+    Ok(layout.out)
+}
+
+impl<'a> Layout<'a> {
+    fn span(&self, start: usize, end: usize) -> Span {
+        Span { file: self.file, start: start as u32, end: end as u32 }
+    }
+
+    fn last(&self) -> Placed<'a> {
+        self.out[self.out.len() - 1]
+    }
+
+    /// The raw token `ahead` places on, if it starts at `at`.
+    fn touching(&self, ahead: usize, at: usize) -> Option<(Token<'a>, usize)> {
+        self.raw.get(self.next + ahead).filter(|next| next.0 == at).map(|next| (next.1, next.2))
+    }
+
+    fn next_on_line(&self, end: usize) -> Option<Token<'a>> {
+        self.raw.get(self.next).filter(|next| !self.text[end..next.0].contains('\n')).map(|next| next.1)
+    }
+
+    fn breaks_before(&self, (start, token, _): Placed<'a>) -> bool {
+        let (_, last, end) = self.last();
+        matches!(self.open.last(), None | Some(Open::Let))
+            && ends_operand(last)
+            && starts_declaration(token)
+            && self.text[end..start].contains('\n')
+    }
+
+    fn place(&mut self, (start, token, mut end): Placed<'a>) -> Result<(), Problem> {
+        use Token::*;
+        let last = self.last().1;
+        let (infix, timed) = (ends_operand(last), self.dialect == Dialect::Timed);
+        let innermost = self.open.last().copied();
+        let token = match token {
+            Digits(_) => Number(self.number(start, &mut end)?),
+            Name("input") if timed && self.next_on_line(end) == Some(Channel) => Input,
+            Name("output") if timed && self.next_on_line(end) == Some(Channel) => Output,
+            OpenSquare if timed && matches!(last, Arrow | Timeout | Interrupt) => OpenWindow,
+            Not if matches!(last, Assert | StartAssertion) => Deny,
+            Less if !infix => OpenSequence,
+            From if !infix => {
+                self.open.push(Open::Sequence);
+                self.out.extend([(start, OpenSequence, start + 1), (start + 1, Minus, end)]);
+                return Ok(());
+            }
+            Greater if innermost == Some(Open::Sequence) => match self.next_on_line(end) {
+                // No operand can follow a sequence, so this one compares.
+                Some(Name(_) | Digits(_)) => Greater,
+                _ => CloseSequence,
+            },
+            AtLeast
+                if innermost == Some(Open::Sequence) && self.touching(0, end) == Some((Equals, end + 1)) =>
+            {
+                self.next += 1;
+                self.open.pop();
+                self.out.extend([(start, CloseSequence, start + 1), (start + 1, Same, end + 1)]);
+                return Ok(());
+            }
+            At if innermost != Some(Open::Binder) && timed => Stamp,
+            other => other,
+        };
+        self.nest(token, infix);
+        if self.open.len() > DEEPEST_BRACKETS {
+            let message = format!("brackets nest more than {DEEPEST_BRACKETS} deep");
+            return Err(Problem::at(self.span(start, end), message));
+        }
+        self.out.push((start, token, end));
+        Ok(())
+    }
+
+    fn nest(&mut self, token: Token<'a>, infix: bool) {
+        use Token::*;
+        let replicates = match token {
+            External | Internal | Interleave | Parallel | Semicolon | Backslash | OpenShared => !infix,
+            // After `@`, a bracket holds the alphabet of a replicated `||`.
+            OpenSquare => !infix && self.last().1 != At,
+            _ => false,
+        };
+        if replicates {
+            self.open.push(Open::Binder);
+        }
+        let innermost = self.open.last().copied();
+        match token {
+            OpenRound | OpenCurly | OpenSquare | OpenWindow | OpenClosure | OpenRename | OpenShared => {
+                self.open.push(Open::Bracket);
+            }
+            OpenSequence => self.open.push(Open::Sequence),
+            Let => self.open.push(Open::Let),
+            CloseRound | CloseCurly | CloseSquare | CloseClosure | CloseRename | CloseShared
+            | CloseException | CloseSequence => drop(self.open.pop()),
+            Within if innermost == Some(Open::Let) => drop(self.open.pop()),
+            At if innermost == Some(Open::Binder) => drop(self.open.pop()),
+            _ => {}
+        }
+    }
+
+    /// Joins digits with the decimal part and the unit that touch them.
+    fn number(&mut self, start: usize, end: &mut usize) -> Result<Time, Problem> {
+        let timed = self.dialect == Dialect::Timed;
+        if timed
+            && !self.in_field()
+            && let Some((Token::Dot, point)) = self.touching(0, *end)
+            && let Some((Token::Digits(_), last)) = self.touching(1, point)
+        {
+            (self.next, *end) = (self.next + 2, last);
+        }
+        let digits = &self.text[start..*end];
+        let mut unit = Time::ONE;
+        if timed && let Some((Token::Name(name), last)) = self.touching(0, *end) {
+            unit = Time::unit(name).ok_or_else(|| {
+                Problem::at(self.span(*end, last), format!("unknown unit `{name}`"))
+                    .help("the units are ns, us, ms, s, min and h")
+            })?;
+            (self.next, *end) = (self.next + 1, last);
+        }
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+        let exact = || {
+            let numer = format!("{whole}{fraction}").parse().ok()?;
+            Time::new(numer, 10i64.checked_pow(fraction.len() as u32)?).times(unit).ok()
+        };
+        exact().ok_or_else(|| Problem::at(self.span(start, *end), "this number does not fit in 64 bits"))
+    }
+
+    /// After `.`, `!`, `?` or `$`, digits are fields, also with a minus sign between.
+    fn in_field(&self) -> bool {
+        let mut before =
+            self.out.iter().rev().map(|placed| placed.1).skip_while(|&token| token == Token::Minus);
+        matches!(before.next(), Some(Token::Dot | Token::Bang | Token::Query | Token::Dollar))
+    }
+}
+
+fn ends_operand(token: Token<'_>) -> bool {
+    use Token::*;
+    matches!(
+        token,
+        Name(_)
+            | Number(_)
+            | Text(_)
+            | Char(_)
+            | Bool(_)
+            | Wildcard
+            | Property(_)
+            | CloseRound
+            | CloseCurly
+            | CloseClosure
+            | CloseRename
+            | CloseSequence
+    )
+}
+
+fn starts_declaration(token: Token<'_>) -> bool {
+    use Token::*;
+    matches!(
+        token,
+        Name(_)
+            | Digits(_)
+            | Text(_)
+            | Char(_)
+            | Bool(_)
+            | Wildcard
+            | OpenRound
+            | OpenCurly
+            | Less
+            | Minus
+            | Assert
+            | Channel
+            | Datatype
+            | Include
+            | Nametype
+            | Print
+            | Subtype
+    )
+}
+
+fn unreadable(why: Unreadable, rest: &str, span: Span) -> Problem {
+    let first = rest.chars().next().unwrap_or(' ');
+    match (why, first) {
+        (Unreadable::OpenComment, _) => {
+            Problem::at(Span { end: span.start + 2, ..span }, "this comment is never closed").help(
+                "`{-` always opens a comment; write a set of negative numbers with a space, as in `{ -5..5}`",
+            )
+        }
+        (_, '"') => Problem::at(span, "this string is never closed"),
+        _ => {
+            let span = Span { end: span.start + first.len_utf8() as u32, ..span };
+            Problem::at(span, format!("unexpected character `{}`", first.escape_debug()))
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Text to syntax tree: tokens, layout, the grammar's actions and includes.
+
+mod build;
+mod layout;
+mod load;
+mod operators;
+mod parse;
+mod source;
+mod token;
+mod tree;
+mod walk;
+
+pub use load::{Layer, Script, library_defines};
+pub use parse::parse_literal;
+pub use source::{Dialect, Sources, read_text};
+pub use tree::*;
+
+lalrpop_util::lalrpop_mod!(grammar, "/tcsp.rs");

@@ -1,0 +1,277 @@
+//! The syntax tree. Patterns are expressions too; name resolution tells them apart.
+
+use crate::halt::Span;
+use crate::time::Time;
+use std::rc::Rc;
+
+pub type Name = Rc<str>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ExprId(pub u32);
+
+/// All the expressions of a script.
+#[derive(Debug, Default)]
+pub struct Tree {
+    exprs: Vec<Expr>,
+    spans: Vec<Span>,
+}
+
+impl Tree {
+    pub fn add(&mut self, expr: Expr, span: Span) -> ExprId {
+        self.exprs.push(expr);
+        self.spans.push(span);
+        ExprId(self.exprs.len() as u32 - 1)
+    }
+
+    pub fn span(&self, id: ExprId) -> Span {
+        self.spans[id.0 as usize]
+    }
+
+    pub fn size(&self) -> usize {
+        self.exprs.len()
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = ExprId> + use<> {
+        (0..self.exprs.len() as u32).map(ExprId)
+    }
+}
+
+impl std::ops::Index<ExprId> for Tree {
+    type Output = Expr;
+
+    fn index(&self, id: ExprId) -> &Expr {
+        &self.exprs[id.0 as usize]
+    }
+}
+
+#[derive(Debug)]
+pub enum Expr {
+    Number(Time),
+    Bool(bool),
+    Char(char),
+    Text(Name),
+    Name(Name),
+    Wildcard,
+    /// Kept so that lints can tell `(a -> P) [> Q` from `a -> P [> Q`.
+    Brackets(ExprId),
+    Apply(ExprId, Vec<ExprId>),
+    Unary(Unary, ExprId),
+    Binary(Binary, ExprId, ExprId),
+    Dot(Vec<ExprId>),
+    Tuple(Vec<ExprId>),
+    /// `{a, b | statements}`; with no statements, a plain list.
+    Collect(Collection, Vec<ExprId>, Vec<Statement>),
+    Range(Collection, ExprId, Option<ExprId>),
+    If(ExprId, ExprId, ExprId),
+    Let(Vec<Equation>, ExprId),
+    Lambda(Vec<ExprId>, ExprId),
+    /// The pattern `p @@ q`.
+    Both(ExprId, ExprId),
+    Process(Process),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unary {
+    Negate,
+    Length,
+    Not,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binary {
+    Concat,
+    Add,
+    Subtract,
+    Multiply,
+    /// `/` in a `.tcsp` file.
+    Divide,
+    /// `/` in CSPm.
+    DivideDown,
+    Remainder,
+    Compare(Comparison),
+    And,
+    Or,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Collection {
+    Set,
+    Sequence,
+    /// `{| c |}`
+    Closure,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Statement {
+    Generator { pattern: ExprId, source: ExprId },
+    Condition(ExprId),
+}
+
+#[derive(Debug)]
+pub enum Process {
+    Prefix(Prefix),
+    Guard(ExprId, ExprId),
+    /// Two or more operands; only the associative operators have more than two.
+    Compose(Operator, Vec<ExprId>),
+    Hide(ExprId, ExprId),
+    Rename(ExprId, Pairs),
+    Replicate(Operator, Vec<Statement>, ExprId),
+    /// `|| statements @ [alphabet] process`
+    ReplicateAlphabetised(Vec<Statement>, ExprId, ExprId),
+    /// What follows `->[..]`.
+    Delayed(Window, ExprId),
+}
+
+#[derive(Debug)]
+pub struct Prefix {
+    pub event: ExprId,
+    pub fields: Vec<Field>,
+    /// The `u` of `a@u`.
+    pub stamp: Option<ExprId>,
+    pub next: ExprId,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Field {
+    Output(ExprId),
+    /// `?`, or `$` where `chosen`.
+    Input {
+        pattern: ExprId,
+        among: Option<ExprId>,
+        chosen: bool,
+    },
+}
+
+/// `[d]` or `[l, u]`.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub from: ExprId,
+    pub to: Option<ExprId>,
+}
+
+/// The body of a renaming or of a linked parallel.
+#[derive(Debug)]
+pub struct Pairs {
+    pub pairs: Vec<(ExprId, ExprId)>,
+    pub statements: Vec<Statement>,
+}
+
+#[derive(Debug)]
+pub enum Operator {
+    Sequence,
+    Timeout(Option<Window>),
+    Interrupt(Option<Window>),
+    External,
+    Internal,
+    Exception(ExprId),
+    Shared(ExprId),
+    Alphabetised(ExprId, ExprId),
+    Linked(Pairs),
+    Interleave,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Equation {
+    pub left: ExprId,
+    pub right: ExprId,
+}
+
+#[derive(Clone, Debug)]
+pub struct Named {
+    pub name: Name,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    Input,
+    Output,
+}
+
+#[derive(Debug)]
+pub enum Declaration {
+    Equation(Equation),
+    Channel {
+        names: Vec<Named>,
+        direction: Option<Direction>,
+        fields: Option<ExprId>,
+        within: Option<ExprId>,
+    },
+    Datatype(Named, Vec<(Named, Option<ExprId>)>),
+    Subtype(Named, Vec<ExprId>),
+    Nametype(Named, ExprId),
+    Assert(Assertion),
+    Print(ExprId),
+    Include(Named),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Assertion {
+    /// All that follows `assert`.
+    pub span: Span,
+    pub negated: bool,
+    pub claim: Claim,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Claim {
+    Refines { spec: ExprId, relation: Relation, design: ExprId },
+    Has(ExprId, Property),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Untimed(Model),
+    Timed(TimedRelation),
+}
+
+/// The untimed semantic models.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Model {
+    Traces,
+    Failures,
+    FailuresDivergences,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimedRelation {
+    Traces,
+    Failures,
+    FailuresOutputs,
+    Ioco,
+}
+
+impl TimedRelation {
+    /// Whether an output on offer stops time.
+    pub fn outputs_are_due(self) -> bool {
+        matches!(self, TimedRelation::FailuresOutputs | TimedRelation::Ioco)
+    }
+
+    /// As `--relation` spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            TimedRelation::Traces => "tt",
+            TimedRelation::Failures => "tf",
+            TimedRelation::FailuresOutputs => "tfo",
+            TimedRelation::Ioco => "ioco",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Property {
+    DeadlockFree(Model),
+    DivergenceFree,
+    Deterministic(Model),
+    TimelockFree,
+}

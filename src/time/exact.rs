@@ -1,0 +1,329 @@
+//! Rational numbers of seconds, and how people write them.
+
+use crate::halt::Halt;
+use num_rational::Ratio;
+use num_traits::{CheckedAdd, CheckedDiv, CheckedMul};
+use std::cmp::Ordering;
+use std::fmt;
+use std::time::Duration;
+
+const NANOS: i64 = 1_000_000_000;
+/// Longer decimals are noise from floating point, and are rounded to nanoseconds.
+const EXACT_PLACES: usize = 12;
+
+/// Always in lowest terms, so equal times have equal fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Time {
+    numer: i64,
+    denom: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Overflow;
+
+impl From<Overflow> for Halt {
+    fn from(_: Overflow) -> Halt {
+        Halt::limit("the times are too large or too fine to share one 64-bit scale")
+    }
+}
+
+impl Time {
+    pub const ZERO: Time = Time::whole(0);
+    pub const ONE: Time = Time::whole(1);
+    pub const NANOSECOND: Time = Time { numer: 1, denom: NANOS };
+
+    pub const fn whole(seconds: i64) -> Time {
+        Time { numer: seconds, denom: 1 }
+    }
+
+    /// `denom` must be positive.
+    pub fn new(numer: i64, denom: i64) -> Time {
+        Time::from_ratio(Ratio::new(numer, denom))
+    }
+
+    pub fn from_nanos(nanos: i64) -> Time {
+        Time::decimal(nanos, 9)
+    }
+
+    /// `digits / 10^places`, reduced without a general gcd: logs bring millions of these.
+    fn decimal(digits: i64, places: u32) -> Time {
+        let twos = digits.trailing_zeros().min(places);
+        let (mut numer, mut fives) = (digits >> twos, places);
+        while fives > 0 && numer % 5 == 0 {
+            (numer, fives) = (numer / 5, fives - 1);
+        }
+        Time { numer, denom: 5i64.pow(fives) << (places - twos) }
+    }
+
+    pub fn numer(self) -> i64 {
+        self.numer
+    }
+
+    pub fn denom(self) -> i64 {
+        self.denom
+    }
+
+    pub fn is_zero(self) -> bool {
+        self.numer == 0
+    }
+
+    pub fn is_negative(self) -> bool {
+        self.numer < 0
+    }
+
+    pub fn plus(self, other: Time) -> Result<Time, Overflow> {
+        match (self.denom, other.denom) {
+            _ if other.is_zero() => Ok(self),
+            (1, 1) => Time::checked(self.numer.checked_add(other.numer).map(Ratio::from_integer)),
+            _ => Time::checked(self.ratio().checked_add(&other.ratio())),
+        }
+    }
+
+    pub fn minus(self, other: Time) -> Result<Time, Overflow> {
+        self.plus(-other)
+    }
+
+    pub fn times(self, other: Time) -> Result<Time, Overflow> {
+        Time::checked(self.ratio().checked_mul(&other.ratio()))
+    }
+
+    pub fn over(self, other: Time) -> Result<Time, Overflow> {
+        Time::checked(self.ratio().checked_div(&other.ratio()))
+    }
+
+    pub fn floor(self) -> i64 {
+        self.numer.div_euclid(self.denom)
+    }
+
+    /// The greatest multiple of `unit` that is not above `self`.
+    pub fn round_down(self, unit: Time) -> Result<Time, Overflow> {
+        let above = i128::from(self.numer) * i128::from(unit.denom);
+        let count = above.div_euclid(i128::from(self.denom) * i128::from(unit.numer));
+        Time::whole(i64::try_from(count).map_err(|_| Overflow)?).times(unit)
+    }
+
+    pub fn round_up(self, unit: Time) -> Result<Time, Overflow> {
+        let down = self.round_down(unit)?;
+        if down == self { Ok(self) } else { down.plus(unit) }
+    }
+
+    /// A time from `low` to `high` with few digits. `dice` picks which.
+    pub fn between(low: Time, high: Time, dice: u32) -> Result<Time, Overflow> {
+        let gap = high.minus(low)?;
+        let units = (0..18).map(|power| Time::from_nanos(10i64.pow(power)));
+        let fine_enough = |unit: &Time| unit.times(Time::whole(20)).is_ok_and(|span| span <= gap);
+        let unit = units.take_while(fine_enough).last().unwrap_or(Time::NANOSECOND);
+        let first = low.round_up(unit)?;
+        if first > high {
+            return Ok(low);
+        }
+        let choices = high.round_down(unit)?.minus(first)?.over(unit)?.floor() + 1;
+        first.plus(unit.times(Time::whole(i64::from(dice) % choices))?)
+    }
+
+    pub fn is_whole_nanos(self) -> bool {
+        NANOS % self.denom == 0
+    }
+
+    /// Rounded down, and zero for a negative time.
+    pub fn duration(self) -> Duration {
+        let nanos = i128::from(self.numer) * i128::from(NANOS) / i128::from(self.denom);
+        Duration::from_nanos(u64::try_from(nanos.max(0)).unwrap_or(u64::MAX))
+    }
+
+    pub fn from_duration(duration: Duration) -> Time {
+        Time::from_nanos(i64::try_from(duration.as_nanos()).unwrap_or(i64::MAX))
+    }
+
+    /// Seconds in one of the units `ns us ms s min h`.
+    pub fn unit(name: &str) -> Option<Time> {
+        Some(match name {
+            "ns" => Time::NANOSECOND,
+            "us" | "µs" => Time::new(1, 1_000_000),
+            "ms" => Time::new(1, 1000),
+            "s" => Time::ONE,
+            "min" => Time::whole(60),
+            "h" => Time::whole(3600),
+            _ => return None,
+        })
+    }
+
+    /// Reads `3`, `1.5`, `1e-3` or `7/2`. Nothing negative is a time.
+    pub fn parse(text: &str) -> Option<Time> {
+        Time::parse_to(text, EXACT_PLACES)
+    }
+
+    /// As [`Time::parse`], with every decimal rounded to nanoseconds.
+    pub fn parse_nanos(text: &str) -> Option<Time> {
+        Time::parse_to(text, 9)
+    }
+
+    /// Reads a number of seconds, or a number with a unit.
+    pub fn parse_duration(text: &str) -> Option<Time> {
+        let number = text.trim().trim_end_matches(char::is_alphabetic);
+        let unit = match &text.trim()[number.len()..] {
+            "" => Time::ONE,
+            name => Time::unit(name)?,
+        };
+        Time::parse(number.trim_end())?.times(unit).ok()
+    }
+
+    /// With a unit that suits its size, such as `250 ms`.
+    pub fn human(self) -> String {
+        if self.is_zero() {
+            return "0".to_owned();
+        }
+        let units = [("s", 1), ("ms", 1000), ("us", 1_000_000), ("ns", NANOS)];
+        let scaled = units.iter().find_map(|&(name, factor)| {
+            let amount = self.times(Time::whole(factor)).ok()?;
+            (amount >= Time::ONE && self.places().is_some()).then(|| format!("{amount} {name}"))
+        });
+        scaled.unwrap_or_else(|| format!("{self} s"))
+    }
+
+    fn parse_to(text: &str, exact_places: usize) -> Option<Time> {
+        if let Some((above, below)) = text.split_once('/') {
+            return Time::parse_to(above, exact_places)?.over(Time::whole(digits(0, below)?)).ok();
+        }
+        if let Some((mantissa, exponent)) = text.split_once(['e', 'E']) {
+            let exponent: i32 = exponent.parse().ok()?;
+            return Time::parse_to(&shift_point(mantissa, exponent)?, exact_places);
+        }
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        if whole.is_empty() && fraction.is_empty() {
+            return None;
+        }
+        let fraction = fraction.trim_end_matches('0');
+        if fraction.len() <= exact_places {
+            return Some(Time::decimal(digits(digits(0, whole)?, fraction)?, fraction.len() as u32));
+        }
+        let (kept, dropped) = fraction.split_at_checked(9)?;
+        if !dropped.bytes().all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+        let nanos = digits(digits(0, whole)?, kept)?;
+        Some(Time::from_nanos(nanos.checked_add(i64::from(dropped >= "5"))?))
+    }
+
+    /// How many decimal places write this exactly, if few enough do.
+    fn places(self) -> Option<u32> {
+        (0..=EXACT_PLACES as u32).find(|&places| 10i64.pow(places) % self.denom == 0)
+    }
+
+    fn ratio(self) -> Ratio<i64> {
+        Ratio::new_raw(self.numer, self.denom)
+    }
+
+    fn from_ratio(ratio: Ratio<i64>) -> Time {
+        Time { numer: *ratio.numer(), denom: *ratio.denom() }
+    }
+
+    fn checked(ratio: Option<Ratio<i64>>) -> Result<Time, Overflow> {
+        // The least integer has no negation.
+        ratio.filter(|ratio| *ratio.numer() != i64::MIN).map(Time::from_ratio).ok_or(Overflow)
+    }
+}
+
+/// Appends decimal digits to `start`.
+fn digits(start: i64, text: &str) -> Option<i64> {
+    text.bytes().try_fold(start, |sum, byte| {
+        let digit = char::from(byte).to_digit(10)?;
+        sum.checked_mul(10)?.checked_add(i64::from(digit))
+    })
+}
+
+/// Rewrites `mantissa * 10^exponent` as a plain decimal.
+fn shift_point(mantissa: &str, exponent: i32) -> Option<String> {
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let distance = exponent.unsigned_abs() as usize;
+    if distance > 400 || whole.len() + fraction.len() == 0 {
+        return None;
+    }
+    let zeros = "0".repeat(distance);
+    let padded = format!("{zeros}{whole}{fraction}{zeros}");
+    let point = (distance + whole.len()).checked_add_signed(exponent as isize)?;
+    let (before, after) = padded.split_at_checked(point)?;
+    Some(format!("{before}.{after}"))
+}
+
+impl std::ops::Neg for Time {
+    type Output = Time;
+
+    fn neg(self) -> Time {
+        Time { numer: self.numer.saturating_neg(), denom: self.denom }
+    }
+}
+
+impl Default for Time {
+    fn default() -> Time {
+        Time::ZERO
+    }
+}
+
+impl Ord for Time {
+    fn cmp(&self, other: &Time) -> Ordering {
+        let cross = |a: &Time, b: &Time| i128::from(a.numer) * i128::from(b.denom);
+        cross(self, other).cmp(&cross(other, self))
+    }
+}
+
+impl PartialOrd for Time {
+    fn partial_cmp(&self, other: &Time) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// A decimal where that is exact, else a fraction.
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.places() {
+            None => write!(f, "{}/{}", self.numer, self.denom),
+            Some(0) => write!(f, "{}", self.numer),
+            Some(places) => {
+                let (size, denom) = (self.numer.unsigned_abs(), self.denom.unsigned_abs());
+                let fraction = size % denom * (10u64.pow(places) / denom);
+                let sign = if self.is_negative() { "-" } else { "" };
+                write!(f, "{sign}{}.{fraction:0width$}", size / denom, width = places as usize)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_and_writes_exactly() {
+        for (text, shown) in [
+            ("1.50", "1.5"),
+            ("7/2", "3.5"),
+            ("1/3", "1/3"),
+            ("0.000", "0"),
+            (".25", "0.25"),
+            ("1e-05", "0.00001"),
+            ("1.5E3", "1500"),
+            ("0.30000000000000004", "0.3"),
+            ("0.19999999999999998", "0.2"),
+            ("1798884000.123456789", "1798884000.123456789"),
+        ] {
+            assert_eq!(Time::parse(text).map(|time| time.to_string()).as_deref(), Some(shown));
+        }
+    }
+
+    #[test]
+    fn refuses_what_is_no_time() {
+        for text in ["", ".", "-1", "1/0", "1/", "1.2.3", "x", "e5", "1e999", "99999999999999999999"] {
+            assert_eq!(Time::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn durations_have_units() {
+        assert_eq!(Time::parse_duration("250ms"), Some(Time::new(1, 4)));
+        assert_eq!(Time::parse_duration("1.5 min"), Some(Time::whole(90)));
+        assert_eq!(Time::parse_duration("2 weeks"), None);
+        assert_eq!(Time::new(1, 4).human(), "250 ms");
+        assert_eq!(Time::new(1, 3).human(), "1/3 s");
+    }
+}

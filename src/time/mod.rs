@@ -1,0 +1,11 @@
+//! Exact times, and clock zones over scaled integers.
+
+mod bound;
+mod exact;
+mod scale;
+mod zone;
+
+pub use bound::Bound;
+pub use exact::{Overflow, Time};
+pub use scale::Scale;
+pub use zone::{Constraint, Zone};

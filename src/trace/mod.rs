@@ -1,0 +1,118 @@
+//! Timed traces and their text form, shared by counterexamples, saved runs and logs.
+
+mod read;
+
+pub use read::{TraceReader, strip_comment};
+
+use crate::eval::{Evaluator, Set, Value};
+use crate::machine::{Label, Machine};
+use crate::time::Time;
+use crate::typing::Tag;
+
+/// In bytes, for logs and for adapters.
+pub const LONGEST_LINE: usize = 1 << 20;
+
+/// One line of a trace. It happened at some time from `from` to `to`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub from: Time,
+    pub to: Time,
+    pub fact: Fact,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fact {
+    /// The system started. Without this line, it did so at time 0.
+    Start,
+    Action(Action),
+    /// Without `until`, for some positive time.
+    Refused {
+        actions: Vec<Action>,
+        until: Option<Time>,
+    },
+    /// Nothing else happened up to here.
+    End,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Action {
+    Event(Value),
+    /// Termination.
+    Done,
+    /// An output whose fields do not fit its channel, which no specification allows.
+    Misfit(Box<Misfit>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Misfit {
+    pub channel: Tag,
+    pub text: String,
+    pub fault: String,
+}
+
+impl Action {
+    /// `label` must be visible.
+    pub fn of(machine: &Machine<'_>, label: Label) -> Action {
+        machine.event(label).cloned().map_or(Action::Done, Action::Event)
+    }
+
+    pub fn label(&self, machine: &mut Machine<'_>) -> Option<Label> {
+        match self {
+            Action::Event(event) => Some(machine.label(event)),
+            Action::Done => Some(Label::DONE),
+            Action::Misfit(_) => None,
+        }
+    }
+
+    pub fn show(&self, eval: &Evaluator<'_>) -> String {
+        match self {
+            Action::Event(event) => eval.show(event),
+            Action::Done => "@done".to_owned(),
+            Action::Misfit(misfit) => misfit.text.clone(),
+        }
+    }
+
+    pub fn channel(&self) -> Option<Tag> {
+        match self {
+            Action::Event(event) => event.head(),
+            Action::Done => None,
+            Action::Misfit(misfit) => Some(misfit.channel),
+        }
+    }
+}
+
+impl Entry {
+    pub fn at(time: Time, fact: Fact) -> Entry {
+        Entry { from: time, to: time, fact }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.from == self.to
+    }
+
+    pub fn show(&self, eval: &Evaluator<'_>) -> String {
+        let stamp =
+            if self.is_exact() { self.from.to_string() } else { format!("{}..{}", self.from, self.to) };
+        match &self.fact {
+            Fact::Start => format!("{stamp} @start"),
+            Fact::Action(action) => format!("{stamp} {}", action.show(eval)),
+            Fact::End => format!("{stamp} @end"),
+            Fact::Refused { actions, until } => {
+                let until = until.map_or(String::new(), |until| format!(" until {until}"));
+                format!("{stamp} @refused {}{until}", show_set(eval, actions))
+            }
+        }
+    }
+}
+
+pub fn show_set(eval: &Evaluator<'_>, actions: &[Action]) -> String {
+    let events = actions
+        .iter()
+        .filter_map(|action| if let Action::Event(event) = action { Some(event.clone()) } else { None });
+    let listed = eval.show(&Value::Set(Set::listed(events.collect())));
+    match (actions.contains(&Action::Done), listed.trim_end_matches('}')) {
+        (false, _) => listed,
+        (true, "{") => "{@done}".to_owned(),
+        (true, _) => format!("{}, @done}}", &listed[..listed.len() - 1]),
+    }
+}

@@ -1,0 +1,203 @@
+//! Says what the specification expected where a trace stopped fitting.
+
+use super::tracker::{Kind, LANES, Pending, Tracker};
+use super::{Forecast, Offered};
+use crate::eval::Interval;
+use crate::halt::{Result, Span};
+use crate::machine::{Label, Machine};
+use crate::syntax::Direction;
+use crate::time::Time;
+use crate::trace::Action;
+
+/// Longer lists of events end in "and 7 more".
+const MOST_NAMED: usize = 6;
+
+#[derive(Debug)]
+pub struct Complaint {
+    /// Such as "expected `granted.1` between 0 and 200 ms after `acquire.1`; nothing by 250 ms".
+    pub reason: String,
+    /// All that the specification offered after the last event that fitted, one time range a line.
+    pub allowed: Vec<String>,
+    /// The member of `ALL` that did not hold.
+    pub requirement: Option<String>,
+    /// The lines of the specification that were in force.
+    pub spans: Vec<Span>,
+    /// The number that came with the entry that did not fit, unless silence was the fault.
+    pub origin: Option<usize>,
+}
+
+impl Tracker {
+    /// `stamp` is the time up to which the system was watched.
+    pub(super) fn complain(
+        &mut self,
+        machine: &mut Machine<'_>,
+        stamp: Time,
+        latency: Time,
+    ) -> Result<Complaint> {
+        let forecast = self.rescaling(|this| this.forecast_from_furthest(machine, Time::ZERO))?;
+        let seen_at = |pending: &Pending| match pending.actions[0]
+            .0
+            .channel()
+            .map(|channel| machine.program().tag(channel).direction)
+        {
+            Some(Some(Direction::Input)) => Ok(pending.from),
+            _ if pending.kind != Kind::Happened => Ok(pending.from),
+            _ => pending.from.plus(latency),
+        };
+        let since = self.furthest.event.as_ref().map_or(Ok(Time::ZERO), seen_at)?;
+        let after = match &self.furthest.event {
+            Some(event) => format!("after `{}`", event.actions[0].0.show(&machine.eval)),
+            None => "after the start".to_owned(),
+        };
+        let heads = (0..LANES).filter_map(|lane| {
+            self.lanes[lane].get(self.furthest.taken[lane].saturating_sub(self.passed[lane]) as usize)
+        });
+        let next = heads
+            .filter(|pending| pending.from <= self.now)
+            .min_by_key(|pending| (pending.to, pending.origin))
+            .cloned();
+        let elapsed = next.as_ref().map_or(Ok(stamp), seen_at)?.minus(since)?.max(Time::ZERO);
+        let overdue = forecast.deadline.is_some_and(|deadline| deadline < elapsed);
+        if forecast.deadline.is_some_and(|deadline| deadline <= elapsed) {
+            self.rescaling(|this| {
+                let stays = this.forecast_from_furthest(machine, Time::ZERO)?.stays;
+                this.require_progress(machine, stays.into_iter().map(|stay| stay.0).collect())
+            })?;
+        }
+        let teller = Teller { machine, forecast: &forecast, after, elapsed: rounded(elapsed, latency) };
+        let refused: Vec<_> = self.refusals.iter().flat_map(|refusal| refusal.1.clone()).collect();
+        let outputs = self.relation.outputs_are_due();
+        let (reason, blamed) = match &next {
+            Some(pending) if pending.kind == Kind::Happened && (!overdue || teller.is_output(pending)) => {
+                (teller.unexpected(pending, outputs), true)
+            }
+            Some(pending) if pending.kind != Kind::Happened && !overdue => {
+                (teller.refused(&pending.actions), true)
+            }
+            _ if !overdue && !refused.is_empty() => (teller.refused(&refused), false),
+            _ => (format!("{}; nothing by {}", teller.expected_outputs(), teller.elapsed.human()), false),
+        };
+        let reason = match &self.requirement.name {
+            Some(name) => format!("requirement `{name}`: {reason}"),
+            None => reason,
+        };
+        Ok(Complaint {
+            reason,
+            allowed: teller
+                .windows(|_| true)
+                .into_iter()
+                .map(|(events, when)| format!("{} {when} {}", list(&events, ","), teller.after))
+                .collect(),
+            requirement: self.requirement.name.as_deref().map(str::to_owned),
+            spans: forecast.spans(teller.machine, |_| true),
+            origin: next.filter(|_| blamed).map(|pending| pending.origin),
+        })
+    }
+}
+
+/// A real clock's nanoseconds would only distract.
+fn rounded(elapsed: Time, latency: Time) -> Time {
+    let units = [Time::new(1, 1000), Time::new(1, 1_000_000)];
+    let unit = units.into_iter().find(|&unit| unit <= latency);
+    unit.and_then(|unit| elapsed.round_down(unit).ok()).unwrap_or(elapsed)
+}
+
+struct Teller<'t, 'p> {
+    machine: &'t Machine<'p>,
+    forecast: &'t Forecast,
+    /// Names the event that times count from.
+    after: String,
+    elapsed: Time,
+}
+
+impl Teller<'_, '_> {
+    fn is_output(&self, pending: &Pending) -> bool {
+        pending.actions[0].1.is_none_or(|label| self.machine.direction(label) == Some(Direction::Output))
+    }
+
+    fn unexpected(&self, pending: &Pending, outputs_are_due: bool) -> String {
+        let (action, label) = &pending.actions[0];
+        if let Action::Misfit(misfit) = action {
+            return misfit.fault.clone();
+        }
+        let got = format!("got `{}` at {}", action.show(&self.machine.eval), self.elapsed.human());
+        if outputs_are_due && self.is_output(pending) {
+            return format!("{}; {got}", self.expected_outputs());
+        }
+        let same = self.phrase(|offer| Some(offer) == label.map(Offered::Listed).as_ref());
+        match same.or_else(|| self.phrase(|_| true)) {
+            Some(allowed) => format!("allowed {allowed} {}; {got}", self.after),
+            None => format!("allowed no event {}; {got}", self.after),
+        }
+    }
+
+    fn refused(&self, actions: &[(Action, Option<Label>)]) -> String {
+        let is_refused = |offer: &Offered| {
+            actions.iter().any(|(_, label)| label.map(Offered::Listed).as_ref() == Some(offer))
+        };
+        let names: Vec<String> = actions.iter().map(|(action, _)| action.show(&self.machine.eval)).collect();
+        let expected = self.phrase(is_refused).unwrap_or_else(|| list(&names, " or"));
+        let verb = if names.len() == 1 { "it was" } else { "all were" };
+        format!("expected an offer of {expected} {}; {verb} refused at {}", self.after, self.elapsed.human())
+    }
+
+    fn expected_outputs(&self) -> String {
+        let outputs = self.phrase(|offer| offer.direction(self.machine) == Some(Direction::Output));
+        format!("expected {} {}", outputs.as_deref().unwrap_or("no output"), self.after)
+    }
+
+    fn phrase(&self, wanted: impl Fn(&Offered) -> bool) -> Option<String> {
+        let parts: Vec<String> = self
+            .windows(wanted)
+            .iter()
+            .take(MOST_NAMED)
+            .map(|(events, when)| format!("{} {when}", list(events, " or")))
+            .collect();
+        (!parts.is_empty()).then(|| parts.join(", or "))
+    }
+
+    /// The wanted offers, grouped by when they stand.
+    fn windows(&self, wanted: impl Fn(&Offered) -> bool) -> Vec<(Vec<String>, String)> {
+        let mut offers: Vec<_> =
+            self.forecast.offers().into_iter().filter(|(offer, _)| wanted(offer)).collect();
+        let value = |offer: &Offered| match offer {
+            Offered::Listed(label) => self.machine.event(*label).cloned(),
+            Offered::Open(open) => Some(open.start.clone()),
+        };
+        offers.sort_by_cached_key(|(offer, stays)| (stays.clone(), value(offer)));
+        let name = |offer: &Offered| match offer {
+            Offered::Listed(label) => self.machine.show(*label),
+            Offered::Open(open) => format!("{}?_", self.machine.eval.show(&open.start)),
+        };
+        let groups = offers.chunk_by(|one, other| one.1 == other.1).map(|group| {
+            let stays = &group[0].1;
+            let mut times: Vec<String> = stays.iter().take(3).map(when).collect();
+            times.extend((stays.len() > 3 || !self.forecast.complete).then(|| "later".to_owned()));
+            (group.iter().map(|(offer, _)| name(offer)).collect(), times.join(" or "))
+        });
+        groups.collect()
+    }
+}
+
+/// Words that fit before "after `a`".
+fn when(stay: &Interval) -> String {
+    let low = stay.low.0.human();
+    match stay.high {
+        None if stay.low.0.is_zero() => "at any time".to_owned(),
+        None if stay.low.1 => format!("more than {low}"),
+        None => format!("{low} or more"),
+        Some((high, _)) if high.is_zero() => "at once".to_owned(),
+        Some((high, _)) if high == stay.low.0 => format!("exactly {low}"),
+        Some((high, _)) => format!("between {low} and {}", high.human()),
+    }
+}
+
+/// `last` stands before the last name.
+fn list(names: &[String], last: &str) -> String {
+    let mut quoted: Vec<String> = names.iter().take(MOST_NAMED).map(|name| format!("`{name}`")).collect();
+    quoted.extend((names.len() > MOST_NAMED).then(|| format!("{} more", names.len() - MOST_NAMED)));
+    match quoted.split_last() {
+        Some((end, start)) if !start.is_empty() => format!("{}{last} {end}", start.join(", ")),
+        _ => quoted.concat(),
+    }
+}

@@ -1,0 +1,372 @@
+//! Judges a trace against a specification, one entry at a time.
+
+use super::tracker::{Cursor, Kind, LANES, Pending, Tracker};
+use super::{Complaint, Config, Forecast, Pool};
+use crate::halt::{Halt, Result};
+use crate::machine::{Label, Machine, Requirement};
+use crate::syntax::{Direction, TimedRelation};
+use crate::time::Time;
+use crate::trace::{Action, Entry, Fact};
+
+/// The machine's caches are emptied when they outgrow this many terms and events.
+const LARGEST_CACHE: usize = 200_000;
+
+#[derive(Debug)]
+pub enum Ruling {
+    Fits,
+    /// What follows this input is not judged. `origin` is the number that came with its entry.
+    Unspecified {
+        input: Action,
+        origin: usize,
+    },
+    Fails(Box<Complaint>),
+}
+
+#[derive(Clone)]
+pub struct Judge {
+    trackers: Vec<Tracker>,
+    relation: TimedRelation,
+    latency: Time,
+    /// Refusals for some positive time, which count only if time passes after them.
+    brief: Option<Pending>,
+    /// The time of the latest entry, at the earliest.
+    latest: Time,
+    /// For each tracker and lane, the number of observations up to the last with an exact time.
+    exact_count: Vec<[u64; LANES]>,
+    pool: Pool<Cursor>,
+    collect_at: usize,
+}
+
+impl Judge {
+    /// The system started at some time within `start`, as stamped.
+    pub fn new(
+        machine: &mut Machine<'_>,
+        requirements: &[Requirement],
+        relation: TimedRelation,
+        latency: Time,
+        start: (Time, Time),
+    ) -> Result<Judge> {
+        let from = start.0.minus(latency)?;
+        let trackers = requirements
+            .iter()
+            .map(|requirement| Tracker::new(machine, requirement.clone(), relation, from, start.1));
+        Ok(Judge {
+            trackers: trackers.collect::<Result<_>>()?,
+            relation,
+            latency,
+            brief: None,
+            latest: start.0,
+            exact_count: vec![[0; LANES]; requirements.len()],
+            pool: Pool::default(),
+            collect_at: LARGEST_CACHE,
+        })
+    }
+
+    /// Treats unspecified inputs as `[IOCO=` does, whatever the relation.
+    pub fn excuse_inputs(&mut self) {
+        self.trackers.iter_mut().for_each(|tracker| tracker.excuses_inputs = true);
+    }
+
+    /// The most observations whose time or order some requirement still doubts.
+    pub fn in_doubt(&self) -> usize {
+        self.trackers
+            .iter()
+            .map(|tracker| tracker.lanes.iter().map(|lane| lane.len()).sum())
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// Judges a whole trace with exact times. It gives up if one delay takes more than `most_effort` states.
+    pub fn rule_on(
+        machine: &mut Machine<'_>,
+        requirements: &[Requirement],
+        relation: TimedRelation,
+        trace: &[Entry],
+        most_effort: usize,
+    ) -> Result<Ruling> {
+        let mut judge = Judge::new(machine, requirements, relation, Time::ZERO, Default::default())?;
+        judge.trackers.iter_mut().for_each(|tracker| tracker.most_effort = most_effort);
+        for (index, entry) in trace.iter().enumerate() {
+            match judge.take_exact(machine, entry, index)? {
+                Ruling::Fits => {}
+                other => return Ok(other),
+            }
+        }
+        judge.finish(machine)
+    }
+
+    /// For an entry that nothing later can precede.
+    pub fn take_exact(&mut self, machine: &mut Machine<'_>, entry: &Entry, origin: usize) -> Result<Ruling> {
+        self.take(machine, entry, origin, entry.from, true)
+    }
+
+    /// Takes an entry, knowing that no later one is stamped before `horizon`, and where `settled`
+    /// that none can precede one that is over by then.
+    pub fn take(
+        &mut self,
+        machine: &mut Machine<'_>,
+        entry: &Entry,
+        origin: usize,
+        horizon: Time,
+        settled: bool,
+    ) -> Result<Ruling> {
+        let exact = entry.is_exact() && self.latency.is_zero();
+        let exact_run = self.in_doubt() == 0;
+        let is_sharp = exact && settled && horizon == entry.from;
+        if let Some(brief) =
+            self.brief.take_if(|brief| brief.from < entry.from || matches!(entry.fact, Fact::Action(_)))
+            && brief.from < entry.from
+        {
+            self.queue(Pending { to: entry.to, ..brief }, 1, true);
+        }
+        // `@end` vouches for silence up to its own time, though a doubtful line may lie beyond it.
+        self.latest =
+            if entry.fact == Fact::End && !exact_run { entry.from } else { self.latest.max(entry.from) };
+        match &entry.fact {
+            Fact::Start => return Err(Halt::error("`@start` can only be the first line")),
+            Fact::End => {}
+            Fact::Action(action) => {
+                let direction = match action.channel() {
+                    Some(channel) if self.relation.outputs_are_due() => {
+                        Some(machine.require_direction(channel)?)
+                    }
+                    Some(channel) => machine.program().tag(channel).direction,
+                    None => Some(Direction::Output),
+                };
+                // Where nobody knows who decides an event, it may have been either.
+                let from = if direction == Some(Direction::Input) {
+                    entry.from
+                } else {
+                    entry.from.minus(self.latency)?
+                };
+                let to = if direction == Some(Direction::Output) {
+                    entry.to
+                } else {
+                    entry.to.plus(self.latency)?
+                };
+                let actions = [(action.clone(), action.label(machine))].into();
+                let pending = Pending { from, to, kind: Kind::Happened, actions, after: 0, origin };
+                self.queue(pending, usize::from(direction == Some(Direction::Input)), exact);
+            }
+            Fact::Refused { .. } if self.relation == TimedRelation::Traces => {}
+            Fact::Refused { actions, until } => {
+                let mut actions: Vec<_> =
+                    actions.iter().map(|action| (action.clone(), action.label(machine))).collect();
+                // Outputs are folded into every refusal already.
+                actions.retain(|(_, label)| {
+                    !self.relation.outputs_are_due()
+                        || label.and_then(|label| machine.direction(label)) != Some(Direction::Output)
+                });
+                let pending = Pending {
+                    from: entry.from,
+                    to: entry.to.plus(self.latency)?,
+                    kind: Kind::TurnedDown,
+                    actions: actions.into(),
+                    after: 0,
+                    origin,
+                };
+                if is_sharp {
+                    return self.refuse(machine, pending, *until);
+                }
+                self.queue(pending, 1, exact);
+            }
+        }
+        self.advance(machine, horizon, settled)
+    }
+
+    fn refuse(&mut self, machine: &mut Machine<'_>, refusal: Pending, until: Option<Time>) -> Result<Ruling> {
+        let ruling = self.advance(machine, refusal.from, true)?;
+        match (until, &mut self.brief) {
+            (Some(until), _) => {
+                self.latest = self.latest.max(until);
+                for tracker in &mut self.trackers {
+                    let seen = refusal.actions.iter().filter(|(_, label)| {
+                        label.is_some_and(|label| tracker.requirement.sees(machine, label))
+                    });
+                    tracker.refusals.push((until, seen.cloned().collect()));
+                }
+            }
+            (None, Some(brief)) => brief.actions.extend(refusal.actions),
+            (None, none) => *none = Some(Pending { kind: Kind::Refusing, ..refusal }),
+        }
+        Ok(ruling)
+    }
+
+    fn queue(&mut self, pending: Pending, lane: usize, exact: bool) {
+        for (tracker, counts) in self.trackers.iter_mut().zip(&mut self.exact_count) {
+            let mut own = pending.clone();
+            if let Some(channels) = &tracker.requirement.channels {
+                own.actions.retain(|(action, _)| {
+                    action.channel().is_none_or(|channel| channels.contains(&channel))
+                        || matches!(action, Action::Misfit(_))
+                });
+            }
+            if own.actions.is_empty() {
+                continue;
+            }
+            // Lines with exact times keep their order, also at one instant.
+            if exact {
+                own.after = counts[LANES - 1 - lane];
+                counts[lane] = tracker.passed[lane] + tracker.lanes[lane].len() as u64 + 1;
+            }
+            tracker.lanes[lane].push_back(own);
+        }
+    }
+
+    /// Notes that nothing more was stamped before `horizon`.
+    pub fn wait_until(&mut self, machine: &mut Machine<'_>, horizon: Time) -> Result<Ruling> {
+        self.take(machine, &Entry::at(horizon, Fact::End), 0, horizon, self.latency.is_zero())
+    }
+
+    fn advance(&mut self, machine: &mut Machine<'_>, horizon: Time, settled: bool) -> Result<Ruling> {
+        let certain = horizon.minus(self.latency)?;
+        for tracker in &mut self.trackers {
+            tracker.advance(machine, &mut self.pool, certain, settled && self.latency.is_zero())?;
+        }
+        self.ruling(machine, horizon, |tracker| tracker.states.is_empty())
+    }
+
+    fn ruling(
+        &mut self,
+        machine: &mut Machine<'_>,
+        stamp: Time,
+        failed: impl Fn(&Tracker) -> bool,
+    ) -> Result<Ruling> {
+        if let Some(pending) = self.trackers.iter().find_map(|tracker| tracker.unspecified.as_ref()) {
+            return Ok(Ruling::Unspecified { input: pending.actions[0].0.clone(), origin: pending.origin });
+        }
+        match self.trackers.iter_mut().find(|tracker| failed(tracker)) {
+            Some(tracker) => Ok(Ruling::Fails(Box::new(tracker.complain(machine, stamp, self.latency)?))),
+            None => Ok(Ruling::Fits),
+        }
+    }
+
+    /// The trace is over. What is still in doubt must fit somehow, perhaps beside outputs that had
+    /// not arrived yet.
+    pub fn finish(&mut self, machine: &mut Machine<'_>) -> Result<Ruling> {
+        if let Some(brief) = self.brief.take().filter(|brief| brief.from < self.latest) {
+            self.queue(Pending { to: self.latest, ..brief }, 1, true);
+        }
+        let ruling = self.advance(machine, self.latest, false)?;
+        if !matches!(ruling, Ruling::Fits) {
+            return Ok(ruling);
+        }
+        for tracker in &mut self.trackers {
+            tracker.outputs_unseen = true;
+            while let Some(next) = tracker.next_deadline() {
+                tracker.advance(machine, &mut self.pool, next, true)?;
+            }
+        }
+        self.ruling(machine, self.latest, |tracker| !tracker.took_everything())
+    }
+
+    /// Whether `input`, sent at some time from `from` to `to`, is specified wherever it may land.
+    /// Where `wary`, that must hold even if outputs are on their way.
+    pub fn is_specified(
+        &mut self,
+        machine: &mut Machine<'_>,
+        input: Label,
+        from: Time,
+        to: Time,
+        wary: bool,
+    ) -> Result<bool> {
+        let to = to.plus(self.latency)?;
+        for tracker in &mut self.trackers {
+            if !tracker.requirement.sees(machine, input) {
+                continue;
+            }
+            let specified = match to == tracker.now {
+                true => tracker.rescaling(|tracker| tracker.specifies_now(machine, input))?,
+                false => {
+                    let mut trial = Tracker { excuses_inputs: true, outputs_unseen: wary, ..tracker.clone() };
+                    let actions = [(Action::Done, Some(input))].into();
+                    trial.lanes[1].push_back(Pending {
+                        from,
+                        to,
+                        kind: Kind::Happened,
+                        actions,
+                        after: 0,
+                        origin: usize::MAX,
+                    });
+                    trial.advance(machine, &mut self.pool, to, true)?;
+                    trial.unspecified.is_none() && trial.took_everything()
+                }
+            };
+            if !specified {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// What each requirement foresees if the system stays silent, in times since the start.
+    pub fn forecasts(&mut self, machine: &mut Machine<'_>) -> Result<Vec<Forecast>> {
+        self.trackers
+            .iter_mut()
+            .map(|tracker| tracker.rescaling(|tracker| tracker.outlook(machine)))
+            .collect()
+    }
+
+    /// The states that each requirement may be in.
+    pub fn configs(&self) -> impl Iterator<Item = &Config> {
+        self.trackers.iter().flat_map(|tracker| tracker.states.iter().map(|state| &state.1))
+    }
+
+    /// Fails if the specification can never let time pass again.
+    pub fn require_progress(&mut self, machine: &mut Machine<'_>) -> Result<()> {
+        self.trackers.iter_mut().try_for_each(|tracker| {
+            tracker.rescaling(|tracker| {
+                tracker
+                    .require_progress(machine, tracker.states.iter().map(|state| state.1.clone()).collect())
+            })
+        })
+    }
+
+    /// Keeps memory bounded over a long run. Returns whether labels from before are now stale.
+    pub fn tidy(&mut self, machine: &mut Machine<'_>) -> Result<bool> {
+        if machine.footprint() < self.collect_at {
+            return Ok(false);
+        }
+        self.pool.clear();
+        machine.collect();
+        self.trackers.iter_mut().try_for_each(|tracker| tracker.refresh(machine))?;
+        for (action, label) in self.brief.iter_mut().flat_map(|brief| &mut brief.actions) {
+            *label = action.label(machine);
+        }
+        self.collect_at = LARGEST_CACHE.max(2 * machine.footprint());
+        Ok(true)
+    }
+}
+
+impl Tracker {
+    /// When some state's next observation must be over, unless a state has none left.
+    fn next_deadline(&self) -> Option<Time> {
+        let deadline = |cursor: &Cursor| {
+            (0..LANES)
+                .filter_map(|lane| self.lanes[lane].get(cursor[lane] as usize))
+                .map(|head| head.to)
+                .min()
+        };
+        self.states.iter().map(|state| deadline(&state.0)).min().flatten().map(|to| to.max(self.now))
+    }
+
+    fn took_everything(&self) -> bool {
+        let total = |lane: usize| self.passed[lane] + self.lanes[lane].len() as u64;
+        let is_through =
+            |cursor: &Cursor| (0..LANES).all(|lane| cursor[lane] as usize == self.lanes[lane].len());
+        (0..LANES).all(|lane| self.furthest.taken[lane] == total(lane))
+            || self.states.iter().any(|state| is_through(&state.0))
+    }
+
+    fn specifies_now(&self, machine: &mut Machine<'_>, input: Label) -> Result<bool> {
+        let mut accepted = false;
+        for (_, config) in &self.states {
+            let offered = !machine.edges_on(&config.term, input)?.is_empty();
+            if !offered && self.stepper(machine).while_stable(config)?.is_some() {
+                return Ok(false);
+            }
+            accepted |= offered;
+        }
+        Ok(accepted)
+    }
+}

@@ -1,0 +1,16 @@
+//! The states that a process may be in after an observation.
+
+mod explain;
+mod forecast;
+mod judge;
+mod pool;
+mod stepper;
+mod tracker;
+mod untimed;
+
+pub use explain::Complaint;
+pub use forecast::{Forecast, Offered};
+pub use judge::{Judge, Ruling};
+pub use pool::Pool;
+pub use stepper::{Config, Stepper};
+pub use untimed::states_after;

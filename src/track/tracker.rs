@@ -1,0 +1,401 @@
+//! Follows one process through observations whose times and order may be in doubt.
+//!
+//! Observations wait in lanes. Order is kept within a lane, and each must be taken within its own
+//! interval. A state is a configuration and a place in each lane; one extra clock tells the time.
+//! [`Tracker::advance`] finds every way to reach a later instant.
+
+use super::{Config, Pool, Stepper};
+use crate::halt::{Halt, Result, Retry};
+use crate::machine::{Label, Machine, Requirement};
+use crate::syntax::{Direction, TimedRelation};
+use crate::time::{Bound, Constraint, Scale, Time, Zone};
+use crate::trace::Action;
+use std::collections::VecDeque;
+
+/// Clock 1 of each zone reads the time since [`Tracker::now`].
+pub(super) const TIME: usize = 1;
+/// Outputs wait in lane 0, and inputs in lane 1.
+pub(super) const LANES: usize = 2;
+/// A search for one advance that needs more states than this goes on in shorter advances.
+const USUAL_EFFORT: usize = 2_048;
+
+/// How many of each lane's waiting observations a state has taken.
+pub(super) type Cursor = [u32; LANES];
+
+#[derive(Clone, Debug)]
+pub(super) struct Pending {
+    pub from: Time,
+    pub to: Time,
+    pub kind: Kind,
+    pub actions: smallvec::SmallVec<[(Action, Option<Label>); 1]>,
+    /// How many observations of the other lane, counted from the start of the run, come first.
+    pub after: u64,
+    /// The caller's number for it, such as its line.
+    pub origin: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    Happened,
+    /// An input was turned down at some instant of the interval.
+    TurnedDown,
+    /// Refused from the start of the interval, for some positive time.
+    Refusing,
+}
+
+#[derive(Clone)]
+pub(super) struct Tracker {
+    pub requirement: Requirement,
+    pub relation: TimedRelation,
+    pub scale: Scale,
+    pub now: Time,
+    pub states: Vec<(Cursor, Config)>,
+    pub lanes: [VecDeque<Pending>; LANES],
+    /// How many observations have left each lane.
+    pub passed: [u64; LANES],
+    /// Sets that are refused from now until the given time.
+    pub refusals: Vec<(Time, Vec<(Action, Option<Label>)>)>,
+    /// Whether outputs that were never reported may come, once the reported ones are taken.
+    pub outputs_unseen: bool,
+    /// Whether an input that is not specified ends the judging, instead of being a fault.
+    pub excuses_inputs: bool,
+    /// The first input found to land where it is not specified.
+    pub unspecified: Option<Pending>,
+    pub furthest: Furthest,
+    /// The most states that one advance may visit.
+    pub most_effort: usize,
+}
+
+/// The states just after the last event of the longest explanation, from which a failure is told.
+#[derive(Clone, Default)]
+pub(super) struct Furthest {
+    pub taken: [u64; LANES],
+    pub event: Option<Pending>,
+    pub configs: Vec<Config>,
+}
+
+impl Tracker {
+    /// The process starts at some time from `from` to `to`.
+    pub fn new(
+        machine: &mut Machine<'_>,
+        requirement: Requirement,
+        relation: TimedRelation,
+        from: Time,
+        to: Time,
+    ) -> Result<Tracker> {
+        let doubt = to.minus(from)?;
+        let mut scale = Scale::SECONDS;
+        scale.refine(doubt.denom())?;
+        let mut instants = Zone::origin(1);
+        instants.elapse();
+        let instants = instants
+            .with(Constraint::upper(TIME, scale.ticks(doubt)?, false))
+            .expect("the start is not before itself");
+        let start = Stepper { machine, scale, references: 1 }.begin(&requirement.start, &instants)?;
+        Ok(Tracker {
+            furthest: Furthest { configs: vec![start.clone()], ..Furthest::default() },
+            states: vec![(Cursor::default(), start)],
+            requirement,
+            relation,
+            scale,
+            now: from,
+            lanes: Default::default(),
+            passed: Default::default(),
+            refusals: Vec::new(),
+            outputs_unseen: false,
+            excuses_inputs: relation == TimedRelation::Ioco,
+            unspecified: None,
+            most_effort: usize::MAX,
+        })
+    }
+
+    pub fn stepper<'m, 'p>(&self, machine: &'m mut Machine<'p>) -> Stepper<'m, 'p> {
+        Stepper { machine, scale: self.scale, references: 1 }
+    }
+
+    /// Runs `work`, refining the scale whenever it meets a time that does not fit.
+    pub fn rescaling<T>(&mut self, mut work: impl FnMut(&mut Tracker) -> Result<T>) -> Result<T> {
+        loop {
+            match work(self) {
+                Err(halt) => match halt.retry() {
+                    Some(Retry::Scale(denominator)) => {
+                        let factor = self.scale.refine(denominator)?;
+                        let mut configs = self
+                            .states
+                            .iter_mut()
+                            .map(|state| &mut state.1)
+                            .chain(&mut self.furthest.configs);
+                        configs.try_for_each(|config| config.zone.refine(factor))?;
+                    }
+                    _ => return Err(halt),
+                },
+                done => return done,
+            }
+        }
+    }
+
+    /// Keeps the states that can be at `horizon`. All that may have happened before it must be in
+    /// the lanes. Where `settled`, nothing still to come can precede what happened by then.
+    pub fn advance(
+        &mut self,
+        machine: &mut Machine<'_>,
+        pool: &mut Pool<Cursor>,
+        horizon: Time,
+        settled: bool,
+    ) -> Result<()> {
+        let (mut stride, mut effort) = (None::<Time>, USUAL_EFFORT + 8 * self.states.len());
+        while !self.states.is_empty() && horizon >= self.now {
+            self.refusals.retain(|refusal| refusal.0 > self.now);
+            let mut stop = self.refusals.iter().map(|refusal| refusal.0).fold(horizon, Time::min);
+            if let Some(stride) = stride {
+                stop = stop.min(self.now.plus(stride)?);
+            }
+            let before = stride.is_some().then(|| self.states.clone());
+            let reached = self.rescaling(|this| this.search(machine, pool, stop, effort))?;
+            match reached {
+                Some(reached) if reached > Time::ZERO && self.now.plus(reached)? < stop => {
+                    stride = Some(reached)
+                }
+                Some(_) if effort >= self.most_effort => {
+                    return Err(Halt::limit("the process may be in too many states to follow"));
+                }
+                Some(_) => effort = effort.saturating_mul(8),
+                None => {
+                    let length = stop.minus(self.now)?;
+                    self.keep_survivors(pool, self.scale.ticks(length)?, stop, settled && stop == horizon);
+                    if stop == horizon {
+                        break;
+                    }
+                    if before.is_some_and(|before| self.is_idle_in(&before)) {
+                        let next = self
+                            .lanes
+                            .iter()
+                            .filter_map(|lane| lane.front())
+                            .map(|pending| pending.from)
+                            .fold(horizon, Time::min);
+                        self.now =
+                            self.now.plus(next.minus(self.now)?.round_down(length)?.max(Time::ZERO))?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a stride of hidden steps has led back to the same states, as more of them would.
+    fn is_idle_in(&self, before: &[(Cursor, Config)]) -> bool {
+        let is_among = |states: &[(Cursor, Config)], (cursor, config): &(Cursor, Config)| {
+            states.iter().any(|(other, known)| {
+                other == cursor && known.term == config.term && known.zone == config.zone
+            })
+        };
+        self.refusals.is_empty()
+            && before.len() == self.states.len()
+            && self.states.iter().all(|state| is_among(before, state))
+    }
+
+    /// Fills the pool with the states up to `stop`. If that takes more than `effort` of them,
+    /// returns a shorter delay that may do.
+    fn search(
+        &mut self,
+        machine: &mut Machine<'_>,
+        pool: &mut Pool<Cursor>,
+        stop: Time,
+        effort: usize,
+    ) -> Result<Option<Time>> {
+        let length = stop.minus(self.now)?;
+        let longest = self.scale.time(Bound::MOST_TICKS);
+        if length > longest {
+            return Ok(Some(longest));
+        }
+        let mut stepper = self.stepper(machine);
+        let end = Constraint::upper(TIME, self.scale.ticks(length)?, false);
+        pool.clear();
+        for (cursor, config) in &self.states {
+            // A start that is still in doubt waits for a later advance.
+            if let Some(zone) = config.zone.with(end.negated()) {
+                pool.insert(*cursor, Config { zone, ..config.clone() });
+            }
+            self.arrive(&mut stepper, pool, *cursor, config.clone(), end)?;
+        }
+        while let Some((cursor, mut config)) = pool.take() {
+            if pool.effort() > effort {
+                let latest = config.zone.get(TIME, 0).min(end.bound).ticks();
+                return Ok(Some(self.scale.time(latest / 2)));
+            }
+            if !config.zone.constrain(end) {
+                continue;
+            }
+            if self.relation.outputs_are_due() {
+                stepper.machine.require_directions(&config.behaviour)?;
+            }
+            let unseen = self.outputs_unseen && cursor[0] as usize == self.lanes[0].len();
+            for edge in if unseen { &config.behaviour.edges } else { config.behaviour.hidden() } {
+                if (edge.label == Label::HIDDEN
+                    || stepper.machine.direction(edge.label) == Some(Direction::Output))
+                    && let Some(next) = stepper.fire(&config.zone, edge)?
+                {
+                    self.arrive(&mut stepper, pool, cursor, next, end)?;
+                }
+            }
+            for lane in 0..LANES {
+                self.take_pending(&mut stepper, pool, cursor, lane, &config, end)?;
+            }
+        }
+        Ok(None)
+    }
+
+    fn offset(&self, time: Time) -> Result<i64> {
+        self.scale.ticks(time.minus(self.now)?)
+    }
+
+    /// Adds a state that a step has just led to, with the delays that may follow.
+    fn arrive(
+        &self,
+        stepper: &mut Stepper<'_, '_>,
+        pool: &mut Pool<Cursor>,
+        cursor: Cursor,
+        mut config: Config,
+        end: Constraint,
+    ) -> Result<()> {
+        let heads = (0..LANES).filter_map(|lane| self.lanes[lane].get(cursor[lane] as usize));
+        let refused = heads.clone().filter(|head| head.kind == Kind::Refusing).flat_map(|head| &head.actions);
+        let mut may_wait =
+            !config.behaviour.urgent && !(self.relation.outputs_are_due() && config.behaviour.output_due);
+        for (_, label) in refused.chain(self.refusals.iter().flat_map(|refusal| &refusal.1)) {
+            may_wait = may_wait && !offers(stepper.machine, &config, *label)?;
+        }
+        if !config.zone.constrain(end) {
+            return Ok(());
+        }
+        if may_wait {
+            stepper.wait(&mut config)?;
+        }
+        let mut latest = end;
+        if let Some(deadline) = heads
+            .map(|head| head.to)
+            .min()
+            .filter(|&to| to.minus(self.now).is_ok_and(|left| left < self.scale.time(end.bound.ticks())))
+        {
+            latest = Constraint::upper(TIME, self.offset(deadline)?, false);
+        }
+        if config.zone.constrain(latest) { pool.add(stepper, &cursor, config) } else { Ok(()) }
+    }
+
+    fn take_pending(
+        &mut self,
+        stepper: &mut Stepper<'_, '_>,
+        pool: &mut Pool<Cursor>,
+        cursor: Cursor,
+        lane: usize,
+        config: &Config,
+        end: Constraint,
+    ) -> Result<()> {
+        let Some(pending) = self.lanes[lane].get(cursor[lane] as usize) else { return Ok(()) };
+        let other = LANES - 1 - lane;
+        let wait = pending.from.minus(self.now)?.max(-self.scale.time(1));
+        if self.passed[other] + u64::from(cursor[other]) < pending.after
+            || wait > self.scale.time(end.bound.ticks())
+        {
+            return Ok(());
+        }
+        let Some(zone) = config.zone.with(Constraint::lower(
+            TIME,
+            self.scale.ticks(wait)?,
+            pending.kind == Kind::Refusing,
+        )) else {
+            return Ok(());
+        };
+        let here = Config { zone, term: config.term.clone(), behaviour: config.behaviour.clone() };
+        let mut next_cursor = cursor;
+        next_cursor[lane] += 1;
+        let label = pending.actions.first().and_then(|action| action.1);
+        match (pending.kind, label) {
+            (Kind::Refusing, _) => self.arrive(stepper, pool, next_cursor, here, end),
+            (Kind::TurnedDown, _) => {
+                // A refusal that an output follows at once does not count, and here that cannot be told.
+                let mut fits = !here.behaviour.urgent;
+                for (_, label) in &pending.actions {
+                    fits = fits && (here.behaviour.output_due || !offers(stepper.machine, &here, *label)?);
+                }
+                if fits { self.arrive(stepper, pool, next_cursor, here, end) } else { Ok(()) }
+            }
+            (Kind::Happened, None) => Ok(()),
+            (Kind::Happened, Some(label)) => {
+                let edges = stepper.machine.edges_on(&here.term, label)?;
+                if edges.is_empty()
+                    && lane == 1
+                    && self.excuses_inputs
+                    && stepper.while_stable(&here)?.is_some()
+                {
+                    self.unspecified.get_or_insert_with(|| pending.clone());
+                }
+                for edge in edges.iter() {
+                    if let Some(next) = stepper.fire(&here.zone, edge)? {
+                        self.note_progress(next_cursor, lane, &next);
+                        self.arrive(stepper, pool, next_cursor, next, end)?;
+                    }
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn note_progress(&mut self, cursor: Cursor, lane: usize, config: &Config) {
+        let taken: [u64; LANES] = std::array::from_fn(|lane| self.passed[lane] + u64::from(cursor[lane]));
+        let furthest = &mut self.furthest;
+        if taken.iter().sum::<u64>() > furthest.taken.iter().sum() {
+            furthest.taken = taken;
+            furthest.event = Some(self.lanes[lane][cursor[lane] as usize - 1].clone());
+            furthest.configs.clear();
+        }
+        let same_event = furthest
+            .event
+            .as_ref()
+            .is_some_and(|event| event.origin == self.lanes[lane][cursor[lane] as usize - 1].origin);
+        if taken == furthest.taken && same_event && furthest.configs.len() < USUAL_EFFORT {
+            furthest.configs.push(config.clone());
+        }
+    }
+
+    fn keep_survivors(&mut self, pool: &mut Pool<Cursor>, length: i64, stop: Time, settled: bool) {
+        self.states.clear();
+        for (cursor, mut config) in pool.drain() {
+            let overdue =
+                |lane: usize| self.lanes[lane].get(cursor[lane] as usize).is_some_and(|head| head.to <= stop);
+            if !(settled && (0..LANES).any(overdue))
+                && config.zone.constrain(Constraint::lower(TIME, length, false))
+            {
+                config.zone.shift(TIME, -length);
+                self.states.push((cursor, config));
+            }
+        }
+        if self.states.len() > 1 {
+            self.states.drain(..).for_each(|(cursor, config)| pool.insert(cursor, config));
+            self.states.extend(pool.drain());
+        }
+        self.now = stop;
+        for lane in 0..LANES {
+            let gone = self.states.iter().map(|state| state.0[lane]).min().unwrap_or(0);
+            self.states.iter_mut().for_each(|state| state.0[lane] -= gone);
+            self.lanes[lane].drain(..gone as usize);
+            self.passed[lane] += u64::from(gone);
+        }
+    }
+
+    /// Mends what [`Machine::collect`] made stale.
+    pub fn refresh(&mut self, machine: &mut Machine<'_>) -> Result<()> {
+        for config in self.states.iter_mut().map(|state| &mut state.1).chain(&mut self.furthest.configs) {
+            config.behaviour = machine.behaviour(&config.term)?;
+        }
+        let waiting = self.lanes.iter_mut().flatten().flat_map(|pending| &mut pending.actions);
+        for (action, label) in waiting.chain(self.refusals.iter_mut().flat_map(|refusal| &mut refusal.1)) {
+            *label = action.label(machine);
+        }
+        Ok(())
+    }
+}
+
+fn offers(machine: &mut Machine<'_>, config: &Config, label: Option<Label>) -> Result<bool> {
+    label.map_or(Ok(false), |label| Ok(!machine.edges_on(&config.term, label)?.is_empty()))
+}

@@ -1,0 +1,12 @@
+//! What each name in a script stands for.
+
+mod builtin;
+mod captures;
+mod declare;
+mod processes;
+mod program;
+mod resolve;
+
+pub use builtin::Builtin;
+pub use declare::resolve;
+pub use program::*;

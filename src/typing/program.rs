@@ -1,0 +1,177 @@
+//! A script with its names resolved.
+
+use super::Builtin;
+use crate::halt::Span;
+use crate::syntax::{Assertion, Direction, ExprId, Name, Sources, Tree};
+use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
+
+/// A local name. Each binding place has its own, numbered in the order of the text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Symbol(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct DefinitionId(pub u32);
+
+/// A channel, or one alternative of a datatype.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Tag(pub u32);
+
+impl Tag {
+    /// Starts the private events of a linked parallel. No script can name it.
+    pub const LINK: Tag = Tag(0);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    /// The expression is not a name.
+    None,
+    /// A pattern's variable.
+    Binds(Symbol),
+    Local(Symbol),
+    Global(DefinitionId),
+    Tag(Tag),
+    Builtin(Builtin),
+}
+
+#[derive(Debug)]
+pub struct Definition {
+    pub name: Name,
+    /// That of the name.
+    pub span: Span,
+    pub form: Form,
+    /// Whether its text shows that it is a process, or gives one.
+    pub is_process: bool,
+    /// The local names that it uses and does not bind.
+    pub(super) free: Box<[Symbol]>,
+    pub(super) captures: OnceCell<Box<[Symbol]>>,
+}
+
+#[derive(Debug)]
+pub enum Form {
+    Constant(ExprId),
+    /// `groups` counts the arguments in each pair of brackets.
+    Function {
+        groups: Vec<usize>,
+        clauses: Vec<Clause>,
+    },
+    /// One variable of an equation such as `(a, b) = e`.
+    Part {
+        pattern: ExprId,
+        variable: Symbol,
+        body: ExprId,
+    },
+    Datatype(Vec<Tag>),
+    Subtype(Vec<ExprId>),
+    Nametype(ExprId),
+}
+
+#[derive(Debug)]
+pub struct Clause {
+    pub patterns: Vec<ExprId>,
+    pub body: ExprId,
+}
+
+impl Form {
+    /// The expressions that give the definition its value.
+    pub fn bodies(&self) -> Vec<ExprId> {
+        match self {
+            Form::Constant(body) | Form::Part { body, .. } | Form::Nametype(body) => vec![*body],
+            Form::Function { clauses, .. } => clauses.iter().map(|clause| clause.body).collect(),
+            Form::Subtype(alternatives) => alternatives.clone(),
+            Form::Datatype(_) => Vec::new(),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct TagInfo {
+    pub name: Name,
+    pub span: Span,
+    pub fields: Option<ExprId>,
+    pub is_channel: bool,
+    pub direction: Option<Direction>,
+    pub within: Option<ExprId>,
+}
+
+#[derive(Debug)]
+pub struct Local {
+    pub name: Name,
+    /// Set where a `let` defines the name.
+    pub definition: Option<DefinitionId>,
+}
+
+#[derive(Debug, Default)]
+pub struct Program {
+    pub sources: Sources,
+    pub tree: Tree,
+    pub definitions: Vec<Definition>,
+    pub tags: Vec<TagInfo>,
+    pub assertions: Vec<Assertion>,
+    pub prints: Vec<ExprId>,
+    /// The expressions that were given beside the file, in order.
+    pub expressions: Vec<ExprId>,
+    pub(super) tags_by_name: FxHashMap<Name, Tag>,
+    pub(super) locals: Vec<Local>,
+    /// The names that each `let` defines.
+    pub(super) lets: FxHashMap<ExprId, Vec<Symbol>>,
+    /// The rest are indexed by expression.
+    pub(super) meanings: Vec<Meaning>,
+    pub(super) free: Vec<Box<[Symbol]>>,
+    pub(super) captures: Vec<OnceCell<Box<[Symbol]>>>,
+}
+
+impl Program {
+    pub fn meaning(&self, name: ExprId) -> Meaning {
+        self.meanings[name.0 as usize]
+    }
+
+    pub fn definition(&self, id: DefinitionId) -> &Definition {
+        &self.definitions[id.0 as usize]
+    }
+
+    pub fn tag(&self, tag: Tag) -> &TagInfo {
+        &self.tags[tag.0 as usize]
+    }
+
+    pub fn tag_named(&self, name: &str) -> Option<Tag> {
+        self.tags_by_name.get(name).copied()
+    }
+
+    pub fn channels(&self) -> impl Iterator<Item = Tag> + '_ {
+        (0..self.tags.len() as u32).map(Tag).filter(|&tag| self.tag(tag).is_channel)
+    }
+
+    pub fn local(&self, symbol: Symbol) -> &Local {
+        &self.locals[symbol.0 as usize]
+    }
+
+    pub fn defined_by(&self, let_expression: ExprId) -> &[Symbol] {
+        &self.lets[&let_expression]
+    }
+
+    /// The definition that a name refers to, whether global or in a `let`.
+    pub fn referent(&self, name: ExprId) -> Option<DefinitionId> {
+        match self.meaning(name) {
+            Meaning::Global(id) => Some(id),
+            Meaning::Local(symbol) => self.local(symbol).definition,
+            _ => None,
+        }
+    }
+
+    /// The innermost definition whose text holds `expression`.
+    pub fn owner(&self, expression: ExprId) -> Option<&Definition> {
+        let inner = self.tree.span(expression);
+        let size_around = |definition: &Definition| {
+            let spans = definition.form.bodies().into_iter().map(|body| self.tree.span(body));
+            let mut around =
+                spans.filter(|s| s.file == inner.file && s.start <= inner.start && inner.end <= s.end);
+            around.next().map(|span| span.end - span.start)
+        };
+        self.definitions
+            .iter()
+            .filter_map(|d| Some((size_around(d)?, d)))
+            .min_by_key(|found| found.0)
+            .map(|found| found.1)
+    }
+}
