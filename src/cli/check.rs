@@ -31,7 +31,8 @@ pub fn check(arguments: &Check, allocated: fn() -> usize) -> Result<Verdict, Ref
     for channel in program.channels() {
         machine.eval.fields(channel).map_err(|halt| refuse(halt.into_problem()))?;
     }
-    let mut report = json::Check::default();
+    let warnings = program.warnings.iter().map(|warning| json::Diagnostic::new(sources, warning)).collect();
+    let mut report = json::Check { warnings, ..json::Check::default() };
     if arguments.types_only {
         return Ok(conclude(
             format,

@@ -1,8 +1,9 @@
 //! Reads a model, with the expressions that the command line adds to it.
 
 use super::arguments::Format;
-use super::console::{Refused, refuse};
+use super::console::{Refused, diagnose, refuse};
 use crate::halt::Problem;
+use crate::report::Severity;
 use crate::syntax::{Dialect, Script, read_text};
 use crate::typing::{Program, resolve};
 use std::path::Path;
@@ -21,7 +22,9 @@ pub fn script(
 }
 
 pub fn program(script: Script, format: Format) -> Result<Program, Refused> {
-    resolve(script).map_err(|(sources, problems)| refuse(&sources, &problems, format))
+    let program = resolve(script).map_err(|(sources, problems)| refuse(&sources, &problems, format))?;
+    diagnose(&program.sources, &program.warnings, Severity::Warning);
+    Ok(program)
 }
 
 /// Each expression comes with the name of its argument. They end up in [`Program::expressions`].

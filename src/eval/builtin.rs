@@ -2,10 +2,11 @@
 
 use super::evaluator::require_arguments;
 use super::set::Shape;
+use super::set_algebra::LONGEST_LIST;
 use super::value::Code;
 use super::{Closure, Evaluator, Set, Value};
 use crate::halt::{Halt, Result};
-use crate::syntax::Binary;
+use crate::syntax::{Binary, Direction};
 use crate::typing::Builtin;
 
 impl Evaluator<'_> {
@@ -19,6 +20,13 @@ impl Evaluator<'_> {
             Builtin::Characters => Value::Set(Set::described(Shape::Characters, Some(u64::from(char::MAX)))),
             Builtin::Events => {
                 Value::Set(self.completions(self.program.channels().map(Value::Tag).collect())?)
+            }
+            Builtin::Inputs => {
+                let inputs = self
+                    .program
+                    .channels()
+                    .filter(|&tag| self.program.tag(tag).direction == Some(Direction::Input));
+                Value::Set(self.completions(inputs.map(Value::Tag).collect())?)
             }
             _ => Value::Function(closure()),
         })
@@ -52,6 +60,13 @@ impl Evaluator<'_> {
                         if builtin == Builtin::Empty =>
                     {
                         1
+                    }
+                    (_, size)
+                        if builtin == Builtin::Empty
+                            && set.may_hold_events()
+                            && size.is_none_or(|size| size > LONGEST_LIST) =>
+                    {
+                        set.prefixes().len() as i64
                     }
                     _ => self.members(&set)?.len() as i64,
                 };

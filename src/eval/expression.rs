@@ -12,9 +12,14 @@ impl Evaluator<'_> {
         self.at(id, value)
     }
 
-    /// Places an error that has no place yet.
-    pub(super) fn at<T>(&self, id: ExprId, result: Result<T>) -> Result<T> {
-        result.map_err(|halt| halt.located(self.program.tree.span(id)))
+    /// Places an error that has no place yet in the user's own text.
+    pub fn at<T>(&self, id: ExprId, result: Result<T>) -> Result<T> {
+        result.map_err(|halt| match halt.problem() {
+            Some(problem) if problem.span.is_none_or(|span| self.program.sources.is_built_in(span)) => {
+                Problem { span: Some(self.program.tree.span(id)), ..problem.clone() }.into()
+            }
+            _ => halt,
+        })
     }
 
     fn eval_form(&mut self, id: ExprId) -> Result<Value> {

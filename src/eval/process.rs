@@ -331,21 +331,13 @@ impl Evaluator<'_> {
         let earliest = self.mark(from)?;
         let latest = to.unwrap_or(from);
         let latest = (*latest != Value::Infinity).then(|| self.mark(latest)).transpose()?;
-        for end in [from].into_iter().chain(to) {
-            if self.precedes(end, &Value::whole(0), true)? {
-                let amount =
-                    if end.is_symbolic() { "can be".to_owned() } else { format!("is {}", self.show(end)) };
-                return Err(Halt::error(format!("a delay cannot be negative, and this one {amount}")));
-            }
-        }
-        if let Some(to) = to
-            && self.precedes(to, from, true)?
-        {
-            return Err(Halt::error(format!(
-                "this window ends at {}, before it starts at {}",
-                self.show(to),
-                self.show(from)
-            )));
+        if self.precedes(from, &Value::whole(0), true)? || self.precedes(to.unwrap_or(from), from, true)? {
+            let number = |end: &Value| if let Value::Number(number) = end { Some(*number) } else { None };
+            let fault = number(from).and_then(|from| Window::fault(from, to.and_then(number)));
+            return Err(Halt::error(fault.unwrap_or_else(|| {
+                "for some measured times this delay is negative, or its window ends before it starts"
+                    .to_owned()
+            })));
         }
         let earliest = Some(earliest).filter(|mark| !mark.reading.is_zero() || mark.start.is_some());
         Ok(Rc::new(Timer { earliest, latest, span }))

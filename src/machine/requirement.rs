@@ -26,20 +26,21 @@ impl Requirement {
 
     /// Every requirement sees termination.
     pub fn sees(&self, machine: &Machine<'_>, label: Label) -> bool {
-        self.channels
-            .as_ref()
-            .zip(machine.channel(label))
-            .is_none_or(|(seen, channel)| seen.contains(&channel))
+        self.sees_channel(machine.channel(label))
+    }
+
+    pub fn sees_channel(&self, channel: Option<Tag>) -> bool {
+        self.channels.as_ref().zip(channel).is_none_or(|(seen, channel)| seen.contains(&channel))
     }
 }
 
 impl Machine<'_> {
     /// `within` applies where the relation makes outputs due.
     pub fn specification(&mut self, expression: ExprId, relation: TimedRelation) -> Result<Vec<Requirement>> {
-        let span = self.program().tree.span(expression);
         let mut requirements = Vec::new();
         let closure = self.eval.closure_of(expression)?;
-        self.gather(&closure, None, 0, &mut requirements).map_err(|halt| halt.located(span))?;
+        let gathered = self.gather(&closure, None, 0, &mut requirements);
+        self.eval.at(expression, gathered)?;
         if relation.outputs_are_due() {
             for requirement in &mut requirements {
                 requirement.start = self.patient(requirement.start.clone())?;
@@ -76,7 +77,8 @@ impl Machine<'_> {
                 }
                 _ => self.eval.name_process(member),
             };
-            self.gather(member, Some(name), enclosing + 1, found)?;
+            let gathered = self.gather(member, Some(name), enclosing + 1, found);
+            written.get(index).map_or(gathered.clone(), |&text| self.eval.at(text, gathered))?;
         }
         Ok(())
     }

@@ -39,6 +39,9 @@ impl Run {
     }
 
     pub(super) fn fail(&mut self, complaint: Complaint) {
+        if let Some(problem) = complaint.impossible {
+            return self.halt(&problem.into());
+        }
         (self.allowed, self.requirement, self.specification) =
             (complaint.allowed, complaint.requirement, complaint.spans);
         self.conclude(Verdict::Fail, complaint.reason);

@@ -151,12 +151,10 @@ impl Strategy {
         let time =
             match view.deadline {
                 Some(deadline) => {
-                    let more = deadline.minus(view.now)?.over(Time::whole(4))?;
-                    deadline.max(view.now).plus(if more > Time::ZERO {
-                        more
-                    } else {
-                        self.usual(pace)?.over(Time::whole(4))?
-                    })?
+                    let left = deadline.minus(view.now)?;
+                    let more = self.delays.iter().copied().find(|&delay| delay >= left && !left.is_zero());
+                    let more = more.map_or_else(|| self.usual(pace), Ok)?.max(left);
+                    deadline.max(view.now).plus(more.over(Time::whole(4))?)?
                 }
                 None => {
                     let usual = self.usual(pace)?;

@@ -23,7 +23,7 @@ pub fn printable(text: &str) -> String {
 
 /// One span for each line that the spans touch, in source order, leaving out built-in files.
 fn distinct_lines(sources: &Sources, spans: &[Span]) -> Vec<Span> {
-    let mut spans: Vec<Span> = spans.iter().copied().filter(|span| span.file != 0).collect();
+    let mut spans: Vec<Span> = spans.iter().copied().filter(|&span| !sources.is_built_in(span)).collect();
     spans.sort();
     spans.dedup_by_key(|span| (span.file, sources.line(*span)));
     spans

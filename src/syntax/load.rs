@@ -13,7 +13,8 @@ const DEEPEST_INCLUDES: usize = 200;
 
 /// Whether `include "requirements"` would bring in this name.
 pub fn library_defines(name: &str) -> bool {
-    REQUIREMENTS.lines().any(|line| line.strip_prefix(name).is_some_and(|rest| rest.starts_with('(')))
+    name.starts_with(char::is_uppercase)
+        && REQUIREMENTS.lines().any(|line| line.strip_prefix(name).is_some_and(|rest| rest.starts_with('(')))
 }
 
 /// A later layer may redefine the names of an earlier one, which never sees the later one's.

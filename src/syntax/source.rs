@@ -57,6 +57,11 @@ impl Sources {
         super::token::compact(self.text(span))
     }
 
+    /// Whether the text comes with tcsp, so that pointing at it would not help its user.
+    pub fn is_built_in(&self, span: Span) -> bool {
+        self.file(span.file).name.starts_with('<')
+    }
+
     /// Counted from 1.
     pub fn line(&self, span: Span) -> usize {
         self.file(span.file).line_starts.partition_point(|&start| start <= span.start)

@@ -159,6 +159,18 @@ pub struct Window {
     pub to: Option<ExprId>,
 }
 
+impl Window {
+    /// What is wrong with a window that has these ends, if anything.
+    pub fn fault(from: Time, to: Option<Time>) -> Option<String> {
+        match [Some(from), to].into_iter().flatten().find(|end| end.is_negative()) {
+            Some(end) => Some(format!("a delay cannot be negative, and this one is {end}")),
+            None => to
+                .filter(|&to| to < from)
+                .map(|to| format!("this window ends at {to}, before it starts at {from}")),
+        }
+    }
+}
+
 /// The body of a renaming or of a linked parallel.
 #[derive(Debug)]
 pub struct Pairs {

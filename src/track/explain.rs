@@ -1,13 +1,14 @@
 //! Says what the specification expected where a trace stopped fitting.
 
-use super::tracker::{Kind, LANES, Pending, Tracker};
+use super::tracker::{Kind, LANES, Pending, TIME, Tracker};
 use super::{Forecast, Offered};
 use crate::eval::Interval;
-use crate::halt::{Result, Span};
+use crate::halt::{Problem, Result, Span};
 use crate::machine::{Label, Machine};
 use crate::syntax::Direction;
 use crate::time::Time;
 use crate::trace::Action;
+use std::collections::VecDeque;
 
 /// Longer lists of events end in "and 7 more".
 const MOST_NAMED: usize = 6;
@@ -24,52 +25,52 @@ pub struct Complaint {
     pub spans: Vec<Span>,
     /// The number that came with the entry that did not fit, unless silence was the fault.
     pub origin: Option<usize>,
+    /// Set where the specification could never have let time pass again, so no system would do.
+    pub impossible: Option<Problem>,
 }
+
+/// Recent events, each with its stamp.
+pub(super) type History = VecDeque<(Time, Action)>;
 
 impl Tracker {
     /// `stamp` is the time up to which the system was watched.
     pub(super) fn complain(
         &mut self,
         machine: &mut Machine<'_>,
+        history: &History,
         stamp: Time,
         latency: Time,
     ) -> Result<Complaint> {
-        let forecast = self.rescaling(|this| this.forecast_from_furthest(machine, Time::ZERO))?;
-        let seen_at = |pending: &Pending| match pending.actions[0]
-            .0
-            .channel()
-            .map(|channel| machine.program().tag(channel).direction)
-        {
-            Some(Some(Direction::Input)) => Ok(pending.from),
-            _ if pending.kind != Kind::Happened => Ok(pending.from),
-            _ => pending.from.plus(latency),
+        let last_at = self.furthest.event.as_ref().map_or(Time::ZERO, |event| event.stamp);
+        let mut forecast = self.rescaling(|this| this.forecast_from_furthest(machine, Time::ZERO))?;
+        let (since, cause) = match self.timer_start(&forecast, history, last_at, latency)? {
+            Some(start) => start,
+            None => (last_at, self.furthest.event.as_ref().map(|event| event.actions[0].0.clone())),
         };
-        let since = self.furthest.event.as_ref().map_or(Ok(Time::ZERO), seen_at)?;
-        let after = match &self.furthest.event {
-            Some(event) => format!("after `{}`", event.actions[0].0.show(&machine.eval)),
-            None => "after the start".to_owned(),
-        };
-        let heads = (0..LANES).filter_map(|lane| {
+        if since != last_at {
+            forecast = self.forecast_from_furthest(machine, rounded(last_at.minus(since)?, latency))?;
+        }
+        let after = cause
+            .map_or("after the start".to_owned(), |event| format!("after `{}`", event.show(&machine.eval)));
+        let head = |lane: usize| {
             self.lanes[lane].get(self.furthest.taken[lane].saturating_sub(self.passed[lane]) as usize)
-        });
-        let next = heads
-            .filter(|pending| pending.from <= self.now)
-            .min_by_key(|pending| (pending.to, pending.origin))
-            .cloned();
-        let elapsed = next.as_ref().map_or(Ok(stamp), seen_at)?.minus(since)?.max(Time::ZERO);
+        };
+        let heads = (0..LANES).filter_map(head).filter(|pending| pending.from <= self.now);
+        let next = heads.min_by_key(|pending| (pending.to, pending.origin)).cloned();
+        let elapsed = next.as_ref().map_or(stamp, |pending| pending.stamp).minus(since)?.max(Time::ZERO);
         let overdue = forecast.deadline.is_some_and(|deadline| deadline < elapsed);
+        let mut impossible = None;
         if forecast.deadline.is_some_and(|deadline| deadline <= elapsed) {
-            self.rescaling(|this| {
+            impossible = self.rescaling(|this| {
                 let stays = this.forecast_from_furthest(machine, Time::ZERO)?.stays;
-                this.require_progress(machine, stays.into_iter().map(|stay| stay.0).collect())
+                this.standstill(machine, stays.into_iter().map(|stay| stay.0).collect())
             })?;
         }
         let teller = Teller { machine, forecast: &forecast, after, elapsed: rounded(elapsed, latency) };
         let refused: Vec<_> = self.refusals.iter().flat_map(|refusal| refusal.1.clone()).collect();
-        let outputs = self.relation.outputs_are_due();
         let (reason, blamed) = match &next {
             Some(pending) if pending.kind == Kind::Happened && (!overdue || teller.is_output(pending)) => {
-                (teller.unexpected(pending, outputs), true)
+                (teller.unexpected(pending, self.relation.outputs_are_due()), true)
             }
             Some(pending) if pending.kind != Kind::Happened && !overdue => {
                 (teller.refused(&pending.actions), true)
@@ -77,21 +78,50 @@ impl Tracker {
             _ if !overdue && !refused.is_empty() => (teller.refused(&refused), false),
             _ => (format!("{}; nothing by {}", teller.expected_outputs(), teller.elapsed.human()), false),
         };
-        let reason = match &self.requirement.name {
-            Some(name) => format!("requirement `{name}`: {reason}"),
-            None => reason,
-        };
+        let requirement = self.requirement.name.as_deref().map(str::to_owned);
+        let allowed = teller
+            .windows(|_| true)
+            .into_iter()
+            .map(|(events, when)| format!("{} {when} {}", list(&events, ","), teller.after));
         Ok(Complaint {
-            reason,
-            allowed: teller
-                .windows(|_| true)
-                .into_iter()
-                .map(|(events, when)| format!("{} {when} {}", list(&events, ","), teller.after))
-                .collect(),
-            requirement: self.requirement.name.as_deref().map(str::to_owned),
+            reason: requirement
+                .as_ref()
+                .map_or(reason.clone(), |name| format!("requirement `{name}`: {reason}")),
+            allowed: allowed.collect(),
+            requirement,
             spans: forecast.spans(teller.machine, |_| true),
             origin: next.filter(|_| blamed).map(|pending| pending.origin),
+            impossible,
         })
+    }
+
+    /// The stamp and event at which the timer behind the deadline started, if that was before the
+    /// last event. "2 s after `granted`" says more than "1 ms after `denied`".
+    fn timer_start(
+        &self,
+        forecast: &Forecast,
+        history: &History,
+        last_at: Time,
+        latency: Time,
+    ) -> Result<Option<(Time, Option<Action>)>> {
+        let Some(deadline) = forecast.deadline else { return Ok(None) };
+        let doubt = latency.plus(latency)?;
+        for config in &self.furthest.configs {
+            for (index, clock) in config.behaviour.clocks.iter().enumerate() {
+                let age = self.scale.time(config.zone.least(TIME + 1 + index));
+                if age.is_zero() || clock.limit != Some(age.plus(deadline)?) {
+                    continue;
+                }
+                let (earliest, latest) =
+                    (last_at.minus(age)?.minus(doubt)?, last_at.minus(age)?.plus(doubt)?);
+                let seen =
+                    history.iter().rev().filter(|(_, event)| self.requirement.sees_channel(event.channel()));
+                let mut near = seen.filter(|(stamp, _)| (earliest..=latest).contains(stamp));
+                let found = near.next().map(|(stamp, event)| (*stamp, Some(event.clone())));
+                return Ok(found.or((earliest <= Time::ZERO).then_some((Time::ZERO, None))));
+            }
+        }
+        Ok(None)
     }
 }
 

@@ -163,12 +163,16 @@ impl Tracker {
         Ok(Interval { low: end(-low.ticks(), low.is_strict())?, high })
     }
 
-    /// Fails if no run of outputs and hidden steps takes time beyond the latest instant in `configs`.
-    pub(super) fn require_progress(&self, machine: &mut Machine<'_>, configs: Vec<Config>) -> Result<()> {
+    /// The problem, if no run of outputs and hidden steps takes time beyond the latest instant in `configs`.
+    pub(super) fn standstill(
+        &self,
+        machine: &mut Machine<'_>,
+        configs: Vec<Config>,
+    ) -> Result<Option<Problem>> {
         let Some(latest) =
             configs.iter().map(|config| config.zone.get(TIME, 0)).max().filter(|bound| bound.is_finite())
         else {
-            return Ok(());
+            return Ok(None);
         };
         let last = |config: Config| {
             Some(Config { zone: config.zone.with(Constraint::lower(TIME, latest.ticks(), false))?, ..config })
@@ -181,7 +185,7 @@ impl Tracker {
             .flat_map(|(config, _)| &config.behaviour.open)
             .any(|open| Offered::Open(open.clone()).direction(machine) == Some(Direction::Output));
         if wide || future.deadline != Some(self.scale.time(latest.ticks())) {
-            return Ok(());
+            return Ok(None);
         }
         let span = future
             .spans(machine, |label| machine.direction(label) != Some(Direction::Input))
@@ -190,6 +194,6 @@ impl Tracker {
         let message =
             "the specification can never let time pass again: it has outputs or hidden steps due without end";
         let help = "an output on offer is due at once; for outputs that may come, use `MAY` or `ANY` from `include \"requirements\"`";
-        Err(Problem { span, ..Problem::new(message).help(help) }.into())
+        Ok(Some(Problem { span, ..Problem::new(message).help(help) }))
     }
 }

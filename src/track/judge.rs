@@ -1,5 +1,6 @@
 //! Judges a trace against a specification, one entry at a time.
 
+use super::explain::History;
 use super::tracker::{Cursor, Kind, LANES, Pending, Tracker};
 use super::{Complaint, Config, Forecast, Pool};
 use crate::halt::{Halt, Result};
@@ -10,6 +11,8 @@ use crate::trace::{Action, Entry, Fact};
 
 /// The machine's caches are emptied when they outgrow this many terms and events.
 const LARGEST_CACHE: usize = 200_000;
+/// How far back a complaint looks for the event that started a timer.
+const LONGEST_HISTORY: usize = 256;
 
 #[derive(Debug)]
 pub enum Ruling {
@@ -33,6 +36,7 @@ pub struct Judge {
     latest: Time,
     /// For each tracker and lane, the number of observations up to the last with an exact time.
     exact_count: Vec<[u64; LANES]>,
+    history: History,
     pool: Pool<Cursor>,
     collect_at: usize,
 }
@@ -57,6 +61,7 @@ impl Judge {
             brief: None,
             latest: start.0,
             exact_count: vec![[0; LANES]; requirements.len()],
+            history: History::new(),
             pool: Pool::default(),
             collect_at: LARGEST_CACHE,
         })
@@ -144,8 +149,13 @@ impl Judge {
                 } else {
                     entry.to.plus(self.latency)?
                 };
+                if self.history.len() == LONGEST_HISTORY {
+                    self.history.pop_front();
+                }
+                self.history.push_back((entry.from, action.clone()));
                 let actions = [(action.clone(), action.label(machine))].into();
-                let pending = Pending { from, to, kind: Kind::Happened, actions, after: 0, origin };
+                let pending =
+                    Pending { from, to, stamp: entry.from, kind: Kind::Happened, actions, after: 0, origin };
                 self.queue(pending, usize::from(direction == Some(Direction::Input)), exact);
             }
             Fact::Refused { .. } if self.relation == TimedRelation::Traces => {}
@@ -160,6 +170,7 @@ impl Judge {
                 let pending = Pending {
                     from: entry.from,
                     to: entry.to.plus(self.latency)?,
+                    stamp: entry.from,
                     kind: Kind::TurnedDown,
                     actions: actions.into(),
                     after: 0,
@@ -195,10 +206,9 @@ impl Judge {
     fn queue(&mut self, pending: Pending, lane: usize, exact: bool) {
         for (tracker, counts) in self.trackers.iter_mut().zip(&mut self.exact_count) {
             let mut own = pending.clone();
-            if let Some(channels) = &tracker.requirement.channels {
+            if tracker.requirement.channels.is_some() {
                 own.actions.retain(|(action, _)| {
-                    action.channel().is_none_or(|channel| channels.contains(&channel))
-                        || matches!(action, Action::Misfit(_))
+                    tracker.requirement.sees_channel(action.channel()) || matches!(action, Action::Misfit(_))
                 });
             }
             if own.actions.is_empty() {
@@ -236,7 +246,9 @@ impl Judge {
             return Ok(Ruling::Unspecified { input: pending.actions[0].0.clone(), origin: pending.origin });
         }
         match self.trackers.iter_mut().find(|tracker| failed(tracker)) {
-            Some(tracker) => Ok(Ruling::Fails(Box::new(tracker.complain(machine, stamp, self.latency)?))),
+            Some(tracker) => {
+                Ok(Ruling::Fails(Box::new(tracker.complain(machine, &self.history, stamp, self.latency)?)))
+            }
             None => Ok(Ruling::Fits),
         }
     }
@@ -283,6 +295,7 @@ impl Judge {
                     trial.lanes[1].push_back(Pending {
                         from,
                         to,
+                        stamp: from,
                         kind: Kind::Happened,
                         actions,
                         after: 0,
@@ -314,12 +327,15 @@ impl Judge {
 
     /// Fails if the specification can never let time pass again.
     pub fn require_progress(&mut self, machine: &mut Machine<'_>) -> Result<()> {
-        self.trackers.iter_mut().try_for_each(|tracker| {
-            tracker.rescaling(|tracker| {
-                tracker
-                    .require_progress(machine, tracker.states.iter().map(|state| state.1.clone()).collect())
-            })
-        })
+        for tracker in &mut self.trackers {
+            let configs = |tracker: &Tracker| tracker.states.iter().map(|state| state.1.clone()).collect();
+            if let Some(problem) =
+                tracker.rescaling(|tracker| tracker.standstill(machine, configs(tracker)))?
+            {
+                return Err(problem.into());
+            }
+        }
+        Ok(())
     }
 
     /// Keeps memory bounded over a long run. Returns whether labels from before are now stale.

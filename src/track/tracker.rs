@@ -26,6 +26,8 @@ pub(super) type Cursor = [u32; LANES];
 pub(super) struct Pending {
     pub from: Time,
     pub to: Time,
+    /// When it was sent or seen, as the trace has it.
+    pub stamp: Time,
     pub kind: Kind,
     pub actions: smallvec::SmallVec<[(Action, Option<Label>); 1]>,
     /// How many observations of the other lane, counted from the start of the run, come first.

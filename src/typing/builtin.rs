@@ -25,7 +25,7 @@ macro_rules! builtins {
 builtins! {
     Stop "STOP" 0, Skip "SKIP" 0, Wait "WAIT" 1, Ignoring "ignoring" 2, All "ALL" 1,
     Infinity "inf" 0, Div "div" 2, Channels "channels" 1,
-    Integers "Int" 0, Booleans "Bool" 0, Characters "Char" 0, Events "Events" 0,
+    Integers "Int" 0, Booleans "Bool" 0, Characters "Char" 0, Events "Events" 0, Inputs "Inputs" 0,
     Subsets "Set" 1, Sequences "Seq" 1,
     Union "union" 2, Inter "inter" 2, Diff "diff" 2, UnionAll "Union" 1, InterAll "Inter" 1,
     Member "member" 2, Card "card" 1, Empty "empty" 1, ToSet "set" 1, ToSequence "seq" 1,
@@ -53,6 +53,7 @@ impl Builtin {
 
     pub fn exists_in(self, dialect: Dialect) -> bool {
         use Builtin::*;
-        dialect == Dialect::Timed || !matches!(self, Wait | Ignoring | All | Infinity | Div | Channels)
+        dialect == Dialect::Timed
+            || !matches!(self, Wait | Ignoring | All | Infinity | Div | Channels | Inputs)
     }
 }

@@ -29,6 +29,11 @@ pub fn resolve(script: Script) -> Result<Program, (Sources, Vec<Problem>)> {
     }
     let mut program = Program { sources, tree, expressions, ..program };
     processes::mark(&mut program);
+    let errors = lint::impossible_delays(&program);
+    if !errors.is_empty() {
+        return Err((program.sources, errors));
+    }
+    program.warnings = lint::slips(&program);
     Ok(program)
 }
 

@@ -3,6 +3,7 @@
 mod builtin;
 mod captures;
 mod declare;
+mod lint;
 mod processes;
 mod program;
 mod resolve;

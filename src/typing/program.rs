@@ -1,7 +1,7 @@
 //! A script with its names resolved.
 
 use super::Builtin;
-use crate::halt::Span;
+use crate::halt::{Problem, Span};
 use crate::syntax::{Assertion, Direction, ExprId, Name, Sources, Tree};
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
@@ -111,6 +111,8 @@ pub struct Program {
     pub prints: Vec<ExprId>,
     /// The expressions that were given beside the file, in order.
     pub expressions: Vec<ExprId>,
+    /// Things that are legal and seldom meant.
+    pub warnings: Vec<Problem>,
     pub(super) tags_by_name: FxHashMap<Name, Tag>,
     pub(super) locals: Vec<Local>,
     /// The names that each `let` defines.
