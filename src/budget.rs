@@ -8,6 +8,8 @@ pub struct Limits {
     pub timeout: Option<Duration>,
     /// In bytes.
     pub memory: usize,
+    /// How many steps of the design a solver search follows.
+    pub depth: usize,
     /// The bytes in use now. Only the program can know, because it owns the allocator.
     pub allocated: fn() -> usize,
     /// True once the user has asked to stop.
@@ -16,7 +18,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { timeout: None, memory: usize::MAX, allocated: || 0, interrupted: || false }
+        Limits { timeout: None, memory: usize::MAX, depth: 12, allocated: || 0, interrupted: || false }
     }
 }
 

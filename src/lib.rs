@@ -6,6 +6,7 @@ pub mod adapter;
 pub mod budget;
 pub mod check;
 pub mod cli;
+pub mod convert;
 pub mod eval;
 pub mod halt;
 pub mod machine;

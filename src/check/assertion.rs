@@ -1,7 +1,7 @@
 //! Chooses the search that decides an assertion, and restarts it when the model turns out to need
 //! another setting.
 
-use super::{Counterexample, Outcome, timed, untimed};
+use super::{Counterexample, Outcome, solver, timed, untimed};
 use crate::budget::Budget;
 use crate::eval::Term;
 use crate::halt::{Halt, Problem, Result, Retry};
@@ -47,28 +47,35 @@ pub(super) fn blame_growth<'n>(
     }
 }
 
+/// Runs `work` until it has the settings that the model needs.
+pub(super) fn with_attempts<T>(mut work: impl FnMut(&mut Attempt) -> Result<T>) -> (Result<T>, Outcome) {
+    let mut attempt =
+        Attempt { scale: Scale::SECONDS, split: true, timed: false, outcome: Outcome::default() };
+    loop {
+        let result = work(&mut attempt);
+        match result.as_ref().err().and_then(Halt::retry) {
+            Some(Retry::Scale(denominator)) => {
+                if let Err(overflow) = attempt.scale.refine(denominator) {
+                    return (Err(overflow.into()), attempt.outcome);
+                }
+            }
+            Some(Retry::Unsplit) if attempt.split => attempt.split = false,
+            Some(Retry::Timed) if !attempt.timed => attempt.timed = true,
+            _ => return (result, attempt.outcome),
+        }
+        attempt.outcome = Outcome::default();
+    }
+}
+
 pub fn check(machine: &mut Machine<'_>, assertion: &Assertion) -> Outcome {
     let started = Instant::now();
     machine.eval.budget = Budget::new(machine.eval.budget.limits());
-    let mut attempt =
-        Attempt { scale: Scale::SECONDS, split: true, timed: false, outcome: Outcome::default() };
-    let finding = loop {
-        attempt.outcome = Outcome::default();
-        match decide(machine, &mut attempt, assertion.claim) {
-            Err(halt) => match halt.retry() {
-                Some(Retry::Scale(denominator)) => match attempt.scale.refine(denominator) {
-                    Ok(_) => {}
-                    Err(overflow) => break Err(overflow.into()),
-                },
-                Some(Retry::Unsplit) if attempt.split => attempt.split = false,
-                Some(Retry::Timed) if !attempt.timed => attempt.timed = true,
-                _ => break Err(halt.located(assertion.span)),
-            },
-            finding => break finding,
-        }
-    };
-    let mut outcome = attempt.outcome;
-    match finding {
+    let (mut finding, mut outcome) = with_attempts(|attempt| decide(machine, attempt, assertion.claim));
+    if finding.as_ref().is_err_and(|halt| matches!(halt.retry(), Some(Retry::Unclocked | Retry::Undecided))) {
+        outcome = Outcome::default();
+        finding = solver::search(machine, assertion.claim, &mut outcome).map(Some);
+    }
+    match finding.map_err(|halt| halt.located(assertion.span)) {
         Ok(None) => outcome.verdict = Verdict::Pass,
         Ok(Some(counterexample)) => {
             (outcome.verdict, outcome.reason) = (Verdict::Fail, Some(counterexample.reason.clone()));

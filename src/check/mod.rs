@@ -6,8 +6,10 @@ mod knowledge;
 mod normal;
 mod numbering;
 mod outcome;
+mod solver;
 mod timed;
 mod untimed;
 
 pub use assertion::check;
 pub use outcome::{Counterexample, Line, Outcome};
+pub use timed::{Place, Step, TimedGraph, erased_graph, timed_graph};

@@ -37,6 +37,9 @@ pub enum Command {
     /// Play a model as a system under test, on the line protocol
     #[command(after_help = "Example:\n  tcsp test model.tcsp Spec -- tcsp serve model.tcsp Design")]
     Serve(Serve),
+    /// Write a process out for another tool
+    #[command(after_help = "Example:\n  tcsp export model.tcsp Design --to dot | dot -Tsvg > design.svg")]
+    Export(Export),
 }
 
 #[derive(Args)]
@@ -48,6 +51,9 @@ pub struct Check {
     /// Check this assertion instead of the file's
     #[arg(long, value_name = "ASSERTION")]
     pub assert: Vec<String>,
+    /// How many steps Z3 searches, for a model that computes with measured times
+    #[arg(long, value_name = "N", default_value_t = Limits::default().depth)]
+    pub depth: usize,
     /// Stop after reading the file
     #[arg(long)]
     pub syntax_only: bool,
@@ -125,6 +131,35 @@ pub struct Serve {
     pub seed: Option<u64>,
     #[command(flatten)]
     pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Export {
+    pub file: PathBuf,
+    /// A process expression
+    pub process: String,
+    #[arg(long, value_enum, value_name = "FORMAT", ignore_case = true)]
+    pub to: Target,
+    /// Under ioco and tfo, an output on offer stops time
+    #[arg(long, value_enum, default_value = "tf", ignore_case = true)]
+    pub relation: RelationName,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Target {
+    /// A timed automaton for TChecker
+    Tchecker,
+    /// A timed automaton for UPPAAL, as XML
+    Uppaal,
+    /// A picture for Graphviz
+    Dot,
+    /// An Aldebaran transition system, with the times erased
+    Aut,
 }
 
 #[derive(Args)]

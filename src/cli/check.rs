@@ -3,7 +3,7 @@
 use super::arguments::{Check, Format};
 use super::console::{self, Refused};
 use super::load;
-use crate::budget::Budget;
+use crate::budget::{Budget, Limits};
 use crate::halt::Problem;
 use crate::machine::Machine;
 use crate::report::{Severity, json, printable, text};
@@ -18,7 +18,8 @@ pub fn check(arguments: &Check, allocated: fn() -> usize) -> Result<Verdict, Ref
         return Ok(conclude(format, Verdict::Pass, json::Check::default(), "the syntax is right\n"));
     }
     let program = load::program(script, format)?;
-    let (sources, limits) = (&program.sources, arguments.common.limits(allocated));
+    let (sources, limits) =
+        (&program.sources, Limits { depth: arguments.depth, ..arguments.common.limits(allocated) });
     let refuse = |problem: Problem| console::refuse(sources, &[problem], format);
     if let Some(index) = arguments.only.iter().find(|&&index| index == 0 || index > program.assertions.len())
     {

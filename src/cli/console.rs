@@ -1,11 +1,12 @@
 //! Results go to standard output, and diagnostics to standard error.
 
 use super::arguments::Format;
-use crate::halt::Problem;
+use crate::halt::{Problem, Result};
 use crate::report::{Severity, json, render};
 use crate::syntax::Sources;
 use crate::verdict::Verdict;
 use std::io::Write;
+use std::path::Path;
 
 /// A broken file can have thousands of errors, and the first few are what helps.
 const MOST_SHOWN: usize = 20;
@@ -28,6 +29,18 @@ pub fn diagnose<'p>(sources: &Sources, problems: impl IntoIterator<Item = &'p Pr
     if let more @ 1.. = problems.count() {
         let _ = writeln!(errors, "and {more} more");
     }
+}
+
+/// For a command with no result to report.
+pub fn verdict_of(sources: &Sources, done: Result<()>) -> Verdict {
+    let Err(halt) = done else { return Verdict::Pass };
+    let verdict = Verdict::of(&halt);
+    diagnose(sources, [&halt.into_problem()], Severity::Error);
+    verdict
+}
+
+pub fn unwritable(path: &Path, error: &std::io::Error) -> Problem {
+    Problem::new(format!("cannot write {}: {error}", path.display()))
 }
 
 pub fn refuse(sources: &Sources, problems: &[Problem], format: Format) -> Refused {

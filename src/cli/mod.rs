@@ -3,6 +3,7 @@
 mod arguments;
 mod check;
 mod console;
+mod export;
 mod load;
 mod online;
 
@@ -18,6 +19,7 @@ pub fn main(allocated: fn() -> usize) -> ! {
             Command::Check(arguments) => check::check(&arguments, allocated),
             Command::Test(arguments) => online::test(&arguments, allocated),
             Command::Monitor(arguments) => online::monitor(&arguments, allocated),
+            Command::Export(arguments) => export::export(&arguments, allocated),
             Command::Serve(arguments) => online::serve(&arguments, allocated),
         };
         std::process::exit(match verdict.unwrap_or(Verdict::Error) {

@@ -1,7 +1,7 @@
 //! `tcsp test`, `tcsp monitor` and `tcsp serve`.
 
 use super::arguments::{ClockName, Format, Monitor, Serve, Test};
-use super::console::{self, Refused};
+use super::console::{self, Refused, unwritable};
 use super::load;
 use crate::adapter::{self, Player, System};
 use crate::budget::{Budget, Limits};
@@ -131,11 +131,7 @@ pub fn serve(arguments: &Serve, allocated: fn() -> usize) -> Result<Verdict, Ref
             std::io::stdout().lock(),
         )
     });
-    served.map(|()| Verdict::Pass).or_else(|halt| {
-        let verdict = Verdict::of(&halt);
-        console::diagnose(&program.sources, [&halt.into_problem()], Severity::Error);
-        Ok(verdict)
-    })
+    Ok(console::verdict_of(&program.sources, served))
 }
 
 fn save(machine: &Machine<'_>, run: &mut Run, path: &Path, heading: &str) -> std::io::Result<()> {
@@ -143,10 +139,6 @@ fn save(machine: &Machine<'_>, run: &mut Run, path: &Path, heading: &str) -> std
     writeln!(file, "{heading}")?;
     run.trace.write(&machine.eval, &mut file)?;
     file.flush()
-}
-
-fn unwritable(path: &Path, error: &std::io::Error) -> Problem {
-    Problem::new(format!("cannot write {}: {error}", path.display()))
 }
 
 fn report(

@@ -121,9 +121,9 @@ impl Evaluator<'_> {
 
     fn incomparable(&self, left: &Value, right: &Value) -> Halt {
         let problem = Problem::new(format!("cannot compare {} with {}", self.quote(left), self.quote(right)));
-        match left.head().or(right.head()) {
-            Some(_) => problem.help("`.` binds more loosely than a comparison: write `(A.1) == x`").into(),
-            None => problem.into(),
+        match [left, right].iter().any(|side| matches!(side, Value::Tag(_) | Value::Dot(_))) {
+            true => problem.help("`.` binds more loosely than a comparison: write `(A.1) == x`").into(),
+            false => problem.into(),
         }
     }
 }

@@ -31,7 +31,12 @@ impl Sampler {
     }
 
     pub fn recall(&mut self, event: &Value) {
-        for field in event.atoms().iter().filter(|atom| !matches!(atom, Value::Tag(_) | Value::Bool(_))) {
+        // Sending a sum back to be added again would soon overflow the model's own arithmetic.
+        let is_worth_it = |atom: &&Value| match atom {
+            Value::Number(number) => number.numer().unsigned_abs() <= 1 << 53,
+            other => !matches!(other, Value::Tag(_) | Value::Bool(_)),
+        };
+        for field in event.atoms().iter().filter(is_worth_it) {
             if !self.recent.contains(field) {
                 self.recent.truncate(MOST_RECALLED - 1);
                 self.recent.push_front(field.clone());

@@ -108,11 +108,7 @@ impl Tracker {
 
     /// From the last event that could be taken, as if that had happened at `time`.
     pub(super) fn forecast_from_furthest(&self, machine: &mut Machine<'_>, time: Time) -> Result<Forecast> {
-        let restart = |config: &Config| {
-            let sources: Vec<usize> = [0].into_iter().chain(TIME + 1..=config.zone.clocks()).collect();
-            Config { zone: config.zone.select(&sources), ..config.clone() }
-        };
-        self.forecast(machine, self.furthest.configs.iter().map(restart).collect(), time, false)
+        self.forecast(machine, self.furthest.configs.clone(), time, false)
     }
 
     /// `origin` is the time at which the zones' time clock reads zero.

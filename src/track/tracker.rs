@@ -73,6 +73,7 @@ pub(super) struct Tracker {
 pub(super) struct Furthest {
     pub taken: [u64; LANES],
     pub event: Option<Pending>,
+    /// Their time clocks read zero.
     pub configs: Vec<Config>,
 }
 
@@ -95,7 +96,10 @@ impl Tracker {
             .expect("the start is not before itself");
         let start = Stepper { machine, scale, references: 1 }.begin(&requirement.start, &instants)?;
         Ok(Tracker {
-            furthest: Furthest { configs: vec![start.clone()], ..Furthest::default() },
+            furthest: Furthest {
+                configs: vec![Config { zone: Zone::origin(start.zone.clocks()), ..start.clone() }],
+                ..Furthest::default()
+            },
             states: vec![(Cursor::default(), start)],
             requirement,
             relation,
@@ -356,7 +360,13 @@ impl Tracker {
             .as_ref()
             .is_some_and(|event| event.origin == self.lanes[lane][cursor[lane] as usize - 1].origin);
         if taken == furthest.taken && same_event && furthest.configs.len() < USUAL_EFFORT {
-            furthest.configs.push(config.clone());
+            let sources: smallvec::SmallVec<[usize; 8]> =
+                [0].into_iter().chain(TIME + 1..=config.zone.clocks()).collect();
+            furthest.configs.push(Config {
+                term: config.term.clone(),
+                behaviour: config.behaviour.clone(),
+                zone: config.zone.select(&sources),
+            });
         }
     }
 

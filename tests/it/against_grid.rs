@@ -96,8 +96,15 @@ fn refinements(features: Features, usual: u64) -> Tally {
             if let Err(complaint) = confirm(&definitions, relation, &outcome) {
                 panic!("seed {seed}: `{text}` gave {outcome:#?}\nbut {complaint}\n{source}");
             }
-            if outcome.verdict == Verdict::Inconclusive || outcome.seconds > 1.0 {
-                println!("seed {seed}: `{text}` took {:.1} s: {:?}", outcome.seconds, outcome.reason);
+            if (outcome.verdict == Verdict::Inconclusive && features != Features::Arithmetic)
+                || outcome.seconds > 2.0
+            {
+                println!(
+                    "seed {seed}: `{text}` took {:.1} s: {:?}\n{}",
+                    outcome.seconds,
+                    outcome.reason,
+                    script(&definitions)
+                );
             }
             tally[outcome.verdict as usize] += 1;
         }
@@ -128,6 +135,13 @@ fn refinement_with_windows() {
 #[test]
 fn refinement_with_time_variables_and_patience() {
     assert_nearly_all_decided(refinements(Features::Everything, 200));
+}
+
+/// Such models get a counterexample or `inconclusive`, so the check is that each one replays.
+#[test]
+fn refinement_through_z3() {
+    let tally = refinements(Features::Arithmetic, 25);
+    assert!(tally[Verdict::Inconclusive as usize] > 0, "{tally:?}");
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub fn with_machine<T: Send>(
             read.and_then(|()| expressions.iter().try_for_each(|text| script.add_expression("test", text)));
         read.unwrap_or_else(|problem| panic!("{problem:?} in\n{source}"));
         let program = resolve(script).unwrap_or_else(|(_, problems)| panic!("{problems:?} in\n{source}"));
-        let limits = Limits { timeout: Some(std::time::Duration::from_secs(20)), ..Limits::default() };
+        let limits = Limits { depth: 6, ..Limits::default() };
         work(&program, &mut Machine::new(&program, Budget::new(limits)))
     })
 }

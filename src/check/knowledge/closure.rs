@@ -2,7 +2,7 @@
 
 use super::Knowledge;
 use crate::eval::Term;
-use crate::halt::Result;
+use crate::halt::{Result, Retry};
 use crate::machine::{Label, Machine};
 use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Constraint, Zone};
@@ -149,6 +149,10 @@ impl Delay<'_> {
     }
 
     fn arrive(&mut self, stepper: &mut Stepper<'_, '_>, index: usize, mut config: Config) -> Result<()> {
+        // Such a clock is never widened, so its zones would have no end.
+        if config.behaviour.clocks.iter().any(|clock| clock.exact) {
+            return Err(Retry::Unclocked.into());
+        }
         if self.relation.outputs_are_due() {
             stepper.machine.require_directions(&config.behaviour)?;
         }

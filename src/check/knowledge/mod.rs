@@ -41,6 +41,9 @@ pub struct Knowledge<'r> {
     /// The most configurations with anchors that a shape may hold.
     capacity: usize,
     pub has_dropped: bool,
+    /// The configurations handled so far that shared their term with another. It stays at zero for
+    /// a deterministic specification, and measures how hard a nondeterministic one is.
+    ambiguity: usize,
     /// An input that was met where it is not specified.
     pub unspecified: Option<Label>,
     /// Shape 0 is empty, and stands for the time before the start.
@@ -57,7 +60,8 @@ impl<'r> Knowledge<'r> {
         scale: Scale,
         capacity: usize,
     ) -> Knowledge<'r> {
-        let (has_dropped, unspecified, timeless_steps, timed_steps, embeddings) = Default::default();
+        let (has_dropped, ambiguity, unspecified, timeless_steps, timed_steps, embeddings) =
+            Default::default();
         let shapes = [Shape::default()].into_iter().collect();
         Knowledge {
             requirements,
@@ -65,6 +69,7 @@ impl<'r> Knowledge<'r> {
             scale,
             capacity,
             has_dropped,
+            ambiguity,
             unspecified,
             shapes,
             timeless_steps,
@@ -106,6 +111,9 @@ impl<'r> Knowledge<'r> {
                 Some(configs) => {
                     let described = shape::describe(&cell.zone, &configs, self.capacity, reach.cut_short);
                     self.has_dropped |= described.has_dropped;
+                    let members = &described.shape.members;
+                    self.ambiguity += members.windows(2).filter(|pair| pair[0].term == pair[1].term).count()
+                        * (1 + described.anchors.len());
                     (
                         cell.zone,
                         Fate::Knows {
@@ -176,6 +184,10 @@ impl Observer for Knowledge<'_> {
         }
         self.timed_steps.insert(key, branches.clone());
         Ok(branches)
+    }
+
+    fn effort(&self) -> usize {
+        self.ambiguity
     }
 
     fn is_cut_short(&self, known: u32) -> bool {

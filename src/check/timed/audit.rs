@@ -120,6 +120,14 @@ impl Audit {
     }
 }
 
+/// The automaton, and each of its states that can be reached.
+pub fn reachable(machine: &mut Machine<'_>, automaton: Automaton) -> Result<(Automaton, Vec<u32>)> {
+    let mut audit = Audit::new(automaton);
+    audit.run(machine, Wanted::default(), usize::MAX)?;
+    let states = audit.search.nodes.iter().map(|node| node.state).collect();
+    Ok((audit.search.design, states))
+}
+
 fn is_due(machine: &Machine<'_>, label: Label) -> bool {
     label == Label::HIDDEN || machine.direction(label) == Some(Direction::Output)
 }

@@ -25,11 +25,15 @@ pub struct Zones {
 }
 
 impl Zones {
-    fn new(machine: &mut Machine<'_>, mut automaton: Automaton) -> Result<Zones> {
+    pub fn new(machine: &mut Machine<'_>, mut automaton: Automaton) -> Result<Zones> {
         let start = Zone::origin(automaton.location(machine, 0)?.clocks);
         let mut zones = Zones { automaton, nodes: IndexSet::default() };
         zones.number(machine, 0, start)?;
         Ok(zones)
+    }
+
+    pub fn count(&self) -> usize {
+        self.nodes.len()
     }
 
     fn number(&mut self, machine: &mut Machine<'_>, state: u32, mut zone: Zone) -> Result<u32> {

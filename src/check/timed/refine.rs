@@ -18,6 +18,8 @@ use crate::track::{Complaint, Judge, Ruling};
 /// How many timed states of the specification are kept at once, in each round. The sets can grow
 /// without end, and a smaller one often gives the proof sooner.
 const CAPACITIES: [usize; 4] = [4, 12, 32, 96];
+/// A round gives up after this much [`super::Observer::effort`], which takes a second or two.
+const USUAL_EFFORT: usize = 1_000_000;
 /// How many false alarms the last round looks past, in search of a real counterexample.
 const MOST_FALSE_ALARMS: usize = 200;
 /// Refusals are thinned out one at a time only in a trace up to this long.
@@ -32,7 +34,7 @@ struct Refinement<'r> {
 enum Round {
     Proof,
     Refutation(Box<Counterexample>),
-    /// The specification may have been lost only because states of it were dropped.
+    /// The specification had too many states to follow.
     TooSmall,
     /// One requirement fails after an input that another leaves unspecified.
     Excused,
@@ -49,6 +51,12 @@ pub fn refinement(
     let found = Refinement { requirements, relation, design }.decide(machine, attempt);
     if found.as_ref().is_err_and(|halt| !halt.is_limit()) {
         return found;
+    }
+    let is_refusal = |found: &Counterexample| {
+        found.requirement.is_some() && found.trace.iter().any(|line| line.text.contains("@refused"))
+    };
+    if due && found.as_ref().is_ok_and(|found| found.as_ref().is_some_and(is_refusal)) {
+        attempt.note("a requirement that offers an input needs the design to accept it; `ignoring(Inputs, Design)` always does".to_owned());
     }
     let proved = matches!(found, Ok(None));
     let mut vetted = vet(machine, attempt, "the design", design, due, proved);
@@ -101,6 +109,9 @@ impl Refinement<'_> {
             let knowledge = Knowledge::new(tracked, self.relation, attempt.scale, capacity * tracked.len());
             let mut search = Search::new(design, knowledge);
             let is_last = capacity == CAPACITIES[CAPACITIES.len() - 1];
+            // With a time limit, the user has said how long to try.
+            search.most_effort =
+                (!is_last || machine.eval.budget.limits().timeout.is_none()).then_some(USUAL_EFFORT);
             let round =
                 self.round(machine, &mut search, tracked.len(), if is_last { MOST_FALSE_ALARMS } else { 1 });
             if !is_last && matches!(round, Ok(Round::TooSmall)) {
@@ -141,7 +152,7 @@ impl Refinement<'_> {
             }
             alarms += 1;
         }
-        Ok(if alarms == 0 { Round::Proof } else { Round::TooSmall })
+        Ok(if alarms == 0 && !search.has_given_up { Round::Proof } else { Round::TooSmall })
     }
 
     fn judge(&self, machine: &mut Machine<'_>, witness: &Witness) -> Result<Ruling> {
@@ -164,10 +175,9 @@ fn conclude(round: Round) -> Finding {
     match round {
         Round::Proof => Ok(None),
         Round::Refutation(counterexample) => Ok(Some(*counterexample)),
-        Round::TooSmall | Round::Excused => Err(Halt::limit(format!(
-            "the specification can be in more than {} timed states after one observation",
-            CAPACITIES[CAPACITIES.len() - 1]
-        ))),
+        Round::TooSmall | Round::Excused => Err(Halt::limit(
+            "after one observation the specification's timers may have started in too many ways to follow (--timeout tries for longer)",
+        )),
     }
 }
 
@@ -187,7 +197,7 @@ pub fn confirm_design(
         MOST_CONFIRMED,
     ) {
         Ok(ruling) => confirm(matches!(ruling, Ruling::Fits)),
-        Err(halt) if halt.is_limit() => Ok(()),
+        Err(halt) if halt.problem().is_none() => Ok(()),
         Err(halt) => Err(halt),
     }
 }

@@ -15,6 +15,7 @@ use std::rc::Rc;
 
 /// A state of the design is compared with at most this many other things known about it.
 const MOST_RIVALS: usize = 48;
+const EFFORT_PER_STATE: usize = 2_000;
 
 /// How the design spends the time after a step: the number of its offers, if time may pass.
 pub type Idling = Option<u32>;
@@ -50,6 +51,11 @@ pub trait Observer {
         offers: &Numbering,
         span: Option<Zone>,
     ) -> Result<Rc<[Rc<Branch>]>>;
+
+    /// A measure of the work that has gone into telling like states apart.
+    fn effort(&self) -> usize {
+        0
+    }
 
     /// Whether the cells that led to `known` covered only the start of a delay.
     fn is_cut_short(&self, _known: u32) -> bool {
@@ -89,6 +95,9 @@ pub struct Search<O> {
     begun: bool,
     /// Whether zones must gain no reading that behaves worse than the real ones, nor better.
     pub faithful: bool,
+    /// The search gives up when the observer's effort passes this, plus a share for each state.
+    pub most_effort: Option<usize>,
+    pub has_given_up: bool,
     live: FxHashMap<(u32, u32), SmallVec<[u32; 2]>>,
     /// The first things known at each state.
     rivals: Vec<SmallVec<[u32; 2]>>,
@@ -97,8 +106,22 @@ pub struct Search<O> {
 
 impl<O: Observer> Search<O> {
     pub fn new(design: Automaton, observer: O) -> Search<O> {
-        let (nodes, transitions, losses, begun, faithful, live, rivals, next) = Default::default();
-        Search { design, observer, nodes, transitions, losses, begun, faithful, live, rivals, next }
+        let (nodes, transitions, most_effort, has_given_up, losses, begun, faithful, live, rivals, next) =
+            Default::default();
+        Search {
+            design,
+            observer,
+            nodes,
+            transitions,
+            most_effort,
+            has_given_up,
+            losses,
+            begun,
+            faithful,
+            live,
+            rivals,
+            next,
+        }
     }
 
     pub fn begin(&mut self, machine: &mut Machine<'_>) -> Result<()> {
@@ -116,7 +139,10 @@ impl<O: Observer> Search<O> {
             if let Some(loss) = self.losses.pop_front() {
                 return Ok(Some(self.path(loss)));
             }
-            let Some(node) = self.take() else { return Ok(None) };
+            self.has_given_up = self.most_effort.is_some_and(|most| {
+                self.observer.effort() > most + EFFORT_PER_STATE * self.design.states.count()
+            });
+            let Some(node) = self.take().filter(|_| !self.has_given_up) else { return Ok(None) };
             self.expand(machine, node)?;
         }
     }

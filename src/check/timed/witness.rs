@@ -56,10 +56,38 @@ impl Witness {
         require(&mut schedule, ending.into_iter().flat_map(Zone::constraints), &clocks, path.len());
         let times = schedule.solve(path.len() + 1, design.scale)?;
         let last = design.states.get(path[path.len() - 1].state);
-        Ok(Witness {
-            entries: entries(machine, design, path, &times),
-            standing: design.network.standing(machine, last),
-        })
+        let mut witness = Witness { entries: Vec::new(), standing: design.network.standing(machine, last) };
+        for (instant, arrival) in path.iter().enumerate() {
+            if let Some(step) = arrival.step.as_ref().filter(|step| step.label != Label::HIDDEN) {
+                let spans =
+                    design.network.spans(machine, design.states.get(path[instant - 1].state), &step.parts);
+                witness
+                    .entries
+                    .push((Entry::at(times[instant], Fact::Action(Action::of(machine, step.label))), spans));
+            }
+            let refused = arrival.branch.refused.iter().map(|&label| Action::of(machine, label));
+            witness.refuse(refused.collect(), times[instant], times[instant + 1]);
+        }
+        witness.end_at(times[path.len()]);
+        Ok(witness)
+    }
+
+    pub fn refuse(&mut self, refused: Vec<Action>, start: Time, end: Time) {
+        match self.entries.last_mut().map(|last| &mut last.0.fact) {
+            _ if refused.is_empty() || start == end => {}
+            Some(Fact::Refused { actions, until }) if *actions == refused && *until == Some(start) => {
+                *until = Some(end)
+            }
+            _ => self
+                .entries
+                .push((Entry::at(start, Fact::Refused { actions: refused, until: Some(end) }), Vec::new())),
+        }
+    }
+
+    pub fn end_at(&mut self, end: Time) {
+        if self.entries.last().is_none_or(|last| last.0.from < end) {
+            self.entries.push((Entry::at(end, Fact::End), Vec::new()));
+        }
     }
 
     pub fn trace(&self) -> Vec<Entry> {
@@ -99,36 +127,4 @@ fn require(
         let (left, right) = (reading(clocks, left, now), reading(clocks, right, now));
         schedule.require(right.0, left.0, bound.shifted(right.1 - left.1));
     }
-}
-
-fn entries(
-    machine: &Machine<'_>,
-    design: &Automaton,
-    path: &[Arrival],
-    times: &[Time],
-) -> Vec<(Entry, Vec<Span>)> {
-    let mut entries: Vec<(Entry, Vec<Span>)> = Vec::new();
-    for (instant, arrival) in path.iter().enumerate() {
-        let (start, end) = (times[instant], times[instant + 1]);
-        if let Some(step) = arrival.step.as_ref().filter(|step| step.label != Label::HIDDEN) {
-            let spans =
-                design.network.spans(machine, design.states.get(path[instant - 1].state), &step.parts);
-            entries.push((Entry::at(start, Fact::Action(Action::of(machine, step.label))), spans));
-        }
-        let refused: Vec<Action> =
-            arrival.branch.refused.iter().map(|&label| Action::of(machine, label)).collect();
-        match entries.last_mut().map(|last| &mut last.0.fact) {
-            _ if refused.is_empty() || start == end => {}
-            Some(Fact::Refused { actions, until }) if *actions == refused && *until == Some(start) => {
-                *until = Some(end)
-            }
-            _ => entries
-                .push((Entry::at(start, Fact::Refused { actions: refused, until: Some(end) }), Vec::new())),
-        }
-    }
-    let end = times[path.len()];
-    if entries.last().is_none_or(|last| last.0.from < end) {
-        entries.push((Entry::at(end, Fact::End), Vec::new()));
-    }
-    entries
 }
