@@ -140,12 +140,9 @@ fn agreement(folder: &Path) -> bool {
                 "m.tck",
             ],
         );
-        let exported = std::fs::read_to_string(folder.join("m.tck")).expect("it was exported");
-        // TChecker refuses to search for a label that no location has.
-        let reaches = |label: &str| match exported.contains(label) {
-            true => run(folder, "tck-reach", &["-a", "covreach", "-l", label, "m.tck"])
-                .map(|report| report.contains("REACHABLE true")),
-            false => run(folder, "tck-reach", &["-a", "covreach", "m.tck"]).map(|_| false),
+        let reaches = |label| {
+            run(folder, "tck-reach", &["-a", "covreach", "-l", label, "m.tck"])
+                .map(|report| report.contains("REACHABLE true"))
         };
         let theirs = match (reaches("offers_violation"), reaches("unreachable")) {
             (_, Some(true)) => "reaches a state that tcsp does not",

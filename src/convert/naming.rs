@@ -13,9 +13,9 @@ const MOST_TICKS: i64 = (1 << 30) - 2;
 /// An identifier for each label in the graph, such as `put_1_a` for `put.1."a"`.
 pub fn identifiers(machine: &Machine<'_>, graph: &TimedGraph) -> IndexMap<Label, String> {
     let (mut names, mut taken) = (IndexMap::new(), FxHashSet::default());
-    for step in graph.places.iter().flat_map(|place| &place.steps) {
-        names.entry(step.label).or_insert_with(|| {
-            let text = machine.show(step.label).replace('-', "m");
+    for &label in &graph.labels {
+        names.entry(label).or_insert_with(|| {
+            let text = machine.show(label).replace('-', "m");
             let words: Vec<&str> = text
                 .split(|letter: char| !letter.is_ascii_alphanumeric())
                 .filter(|word| !word.is_empty())

@@ -3,7 +3,7 @@
 use super::naming::{conjunction, identifiers, in_32_bits, offers};
 use crate::check::TimedGraph;
 use crate::halt::Result;
-use crate::machine::Machine;
+use crate::machine::{Label, Machine};
 
 pub fn tchecker(machine: &Machine<'_>, graph: &TimedGraph) -> Result<String> {
     let names = identifiers(machine, graph);
@@ -29,6 +29,12 @@ pub fn tchecker(machine: &Machine<'_>, graph: &TimedGraph) -> Result<String> {
         let values = [("invariant", conjunction(&place.limits, in_32_bits)?), ("labels", labels.join(","))];
         lines.push(format!("location:P:l{number}{}", attributes(flags, values)));
     }
+    // TChecker refuses to search for a label that no location has, so one with no way in has all.
+    let all = names.iter().filter(|name| *name.0 != Label::HIDDEN).map(|name| format!(",offers_{}", name.1));
+    lines.push(format!(
+        "location:P:never{{labels: terminated,deadlock,unreachable{}}}",
+        all.collect::<String>()
+    ));
     for (number, place) in graph.places.iter().enumerate() {
         for step in &place.steps {
             let resets: Vec<String> = step.resets.iter().map(|clock| format!("x{clock} = 0")).collect();

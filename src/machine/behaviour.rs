@@ -41,6 +41,11 @@ impl Behaviour {
         self.open.iter().any(|open| event.atoms().starts_with(open.start.atoms()))
     }
 
+    /// Whether time may pass, as far as the clocks allow.
+    pub fn may_wait(&self, outputs_are_due: bool) -> bool {
+        !(self.urgent || (outputs_are_due && self.output_due))
+    }
+
     /// Whether a timer is running.
     pub fn is_timed(&self) -> bool {
         !self.clocks.is_empty() || self.hidden().iter().any(|edge| edge.timed)

@@ -137,10 +137,9 @@ impl Monitor<'_, '_> {
         if std::mem::replace(&mut self.ended, entry.fact == Fact::End) {
             return Err(Halt::error("this line comes after `@end`"));
         }
-        if entry.to < self.latest
-            && entry.to.plus(self.latency)? < self.latest
-            && !(self.ended && !self.widest.is_zero())
-        {
+        // A doubtful line may lie beyond the time up to which `@end` vouches for silence.
+        let is_excused = self.ended && !self.widest.is_zero();
+        if entry.to < self.latest && entry.to.plus(self.latency)? < self.latest && !is_excused {
             let problem = Problem::new(format!(
                 "the time {} is before {}, that of an earlier line",
                 entry.to, self.latest

@@ -129,12 +129,13 @@ impl Tester<'_, '_> {
                 Stop::Ended(ending) => Ok(ending),
                 Stop::Halted(halt) => Err(halt),
             })? {
-                Ending::Failed(complaint) => return Ok(self.run.fail(*complaint)),
-                Ending::Died(how) => {
-                    return Ok(self.run.conclude(Verdict::Fail, format!("the system {how}")));
-                }
+                Ending::Failed(complaint) => self.run.fail(*complaint),
+                Ending::Died(how) => self.run.conclude(Verdict::Fail, format!("the system {how}")),
                 Ending::Race => self.run.races += 1,
                 Ending::Restart | Ending::Finished => {}
+            }
+            if self.run.verdict != Verdict::Pass {
+                return Ok(());
             }
             if self.is_over() {
                 break;

@@ -124,9 +124,7 @@ impl Tracker {
         let mut arrived = configs;
         let complete = loop {
             for mut config in arrived.drain(..) {
-                if !config.behaviour.urgent
-                    && !(self.relation.outputs_are_due() && config.behaviour.output_due)
-                {
+                if config.behaviour.may_wait(self.relation.outputs_are_due()) {
                     stepper.wait(&mut config)?;
                 }
                 pool.add(&mut stepper, &(), config)?;

@@ -22,6 +22,9 @@ const USUAL_EFFORT: usize = 2_048;
 /// How many of each lane's waiting observations a state has taken.
 pub(super) type Cursor = [u32; LANES];
 
+/// An action that fits no channel has no label.
+pub(super) type Labelled = (Action, Option<Label>);
+
 #[derive(Clone, Debug)]
 pub(super) struct Pending {
     pub from: Time,
@@ -29,7 +32,7 @@ pub(super) struct Pending {
     /// When it was sent or seen, as the trace has it.
     pub stamp: Time,
     pub kind: Kind,
-    pub actions: smallvec::SmallVec<[(Action, Option<Label>); 1]>,
+    pub actions: smallvec::SmallVec<[Labelled; 1]>,
     /// How many observations of the other lane, counted from the start of the run, come first.
     pub after: u64,
     /// The caller's number for it, such as its line.
@@ -56,7 +59,7 @@ pub(super) struct Tracker {
     /// How many observations have left each lane.
     pub passed: [u64; LANES],
     /// Sets that are refused from now until the given time.
-    pub refusals: Vec<(Time, Vec<(Action, Option<Label>)>)>,
+    pub refusals: Vec<(Time, Vec<Labelled>)>,
     /// Whether outputs that were never reported may come, once the reported ones are taken.
     pub outputs_unseen: bool,
     /// Whether an input that is not specified ends the judging, instead of being a fault.
@@ -266,8 +269,7 @@ impl Tracker {
     ) -> Result<()> {
         let heads = (0..LANES).filter_map(|lane| self.lanes[lane].get(cursor[lane] as usize));
         let refused = heads.clone().filter(|head| head.kind == Kind::Refusing).flat_map(|head| &head.actions);
-        let mut may_wait =
-            !config.behaviour.urgent && !(self.relation.outputs_are_due() && config.behaviour.output_due);
+        let mut may_wait = config.behaviour.may_wait(self.relation.outputs_are_due());
         for (_, label) in refused.chain(self.refusals.iter().flat_map(|refusal| &refusal.1)) {
             may_wait = may_wait && !offers(stepper.machine, &config, *label)?;
         }

@@ -262,7 +262,7 @@ fn latency_never_fails_a_true_run() {
             stamped.push((*lane, event));
         }
         // The log ends while the run is still known, so nothing that it should hold is missing.
-        stamped.retain(|&(stamp, _)| stamp <= now - i64::from(LATENCY) - 1);
+        stamped.retain(|&(stamp, _)| stamp < now - i64::from(LATENCY));
         stamped.sort_by_key(|&(stamp, _)| stamp);
         let lines = stamped.iter().map(|&(stamp, event)| {
             format!("{stamp}/4 {}\n", if event == DONE { "@done".to_owned() } else { event.to_string() })

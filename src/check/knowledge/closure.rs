@@ -165,9 +165,7 @@ impl Delay<'_> {
     /// A state can share the design's delay only if it refuses all that the design does.
     fn may_wait(&mut self, machine: &mut Machine<'_>, config: &Config) -> Result<bool> {
         let folded = self.relation.outputs_are_due();
-        let Some(offers) =
-            self.offers.filter(|_| !config.behaviour.urgent && !(folded && config.behaviour.output_due))
-        else {
+        let Some(offers) = self.offers.filter(|_| config.behaviour.may_wait(folded)) else {
             return Ok(false);
         };
         if self.relation == TimedRelation::Traces {

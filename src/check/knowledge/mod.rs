@@ -17,7 +17,7 @@ mod embed;
 mod shape;
 
 use super::numbering::Numbering;
-use super::timed::{Branch, Fate, Idling, Observer};
+use super::timed::{Branch, Embeddings, Fate, Idling, Observer};
 use crate::halt::{Halt, Result};
 use crate::machine::{Label, Machine, Requirement};
 use crate::syntax::TimedRelation;
@@ -50,7 +50,7 @@ pub struct Knowledge<'r> {
     shapes: IndexSet<Shape, FxBuildHasher>,
     timeless_steps: FxHashMap<(u32, Label, Idling), Branches>,
     timed_steps: FxHashMap<(u32, Label, Idling, Zone), Branches>,
-    embeddings: FxHashMap<(u32, u32), Option<Rc<[Vec<usize>]>>>,
+    embeddings: FxHashMap<(u32, u32), Option<Embeddings>>,
 }
 
 impl<'r> Knowledge<'r> {
@@ -194,7 +194,7 @@ impl Observer for Knowledge<'_> {
         self.shapes[known as usize].cut_short
     }
 
-    fn embeddings(&mut self, harder: u32, easier: u32) -> Option<Rc<[Vec<usize>]>> {
+    fn embeddings(&mut self, harder: u32, easier: u32) -> Option<Embeddings> {
         let (small, large) = (&self.shapes[harder as usize], &self.shapes[easier as usize]);
         if small.signature & !large.signature != 0 || small.cut_short != large.cut_short {
             return None;

@@ -132,7 +132,7 @@ impl Searcher<'_, '_> {
     ) -> Result<Option<Counterexample>> {
         let end = self.runner.unknown();
         for (state, behaviour) in self.runner.behaviours(&path.design, &[])? {
-            let may_wait = !behaviour.urgent && !(self.relation.outputs_are_due() && behaviour.output_due);
+            let may_wait = behaviour.may_wait(self.relation.outputs_are_due());
             let mut delayed = Path { design: state.delayed(&behaviour, &end, may_wait)?, ..path.clone() };
             let offers: Option<Vec<Label>> = may_wait.then(|| behaviour.offers().collect());
             let mut refused = Vec::new();
@@ -190,10 +190,7 @@ impl Searcher<'_, '_> {
                     .filter(shown)
                     .find(|label| offers.is_some_and(|offers| !offers.contains(label)));
                 refused.extend(missing.filter(|label| !refused.contains(label)));
-                let may_wait = offers.is_some()
-                    && missing.is_none()
-                    && !behaviour.urgent
-                    && !(folded && behaviour.output_due);
+                let may_wait = offers.is_some() && missing.is_none() && behaviour.may_wait(folded);
                 let stayed = run.delayed(&behaviour, &design.now, may_wait)?;
                 if !(behaviour.urgent && behaviour.visible().is_empty())
                     && self.runner.is_possible(&stayed, &design.conditions)?

@@ -67,7 +67,8 @@ pub fn refinement(
             .map_or("the specification".to_owned(), |name| format!("requirement `{name}`"));
         vetted = vetted.and_then(|()| match vet(machine, attempt, &side, &requirement.start, due, false) {
             Err(halt) if halt.is_limit() => {
-                Ok(attempt.note(format!("{side} was not searched for a timelock: {}", halt.message())))
+                attempt.note(format!("{side} was not searched for a timelock: {}", halt.message()));
+                Ok(())
             }
             other => other,
         });

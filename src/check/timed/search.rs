@@ -20,6 +20,9 @@ const EFFORT_PER_STATE: usize = 2_000;
 /// How the design spends the time after a step: the number of its offers, if time may pass.
 pub type Idling = Option<u32>;
 
+/// Each gives, for every anchor of one thing known, an anchor of another.
+pub type Embeddings = Rc<[Vec<usize>]>;
+
 /// One outcome of a step and the delay after it.
 #[derive(Debug)]
 pub struct Branch {
@@ -64,7 +67,7 @@ pub trait Observer {
 
     /// Each way of reading `harder`'s anchors among `easier`'s such that whatever passes from
     /// `harder` passes from `easier`.
-    fn embeddings(&mut self, _harder: u32, _easier: u32) -> Option<Rc<[Vec<usize>]>> {
+    fn embeddings(&mut self, _harder: u32, _easier: u32) -> Option<Embeddings> {
         None
     }
 }

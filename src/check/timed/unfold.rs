@@ -5,7 +5,7 @@ use super::automaton::Automaton;
 use super::erased::Zones;
 use crate::check::assertion::{blame_growth, with_attempts};
 use crate::check::graph::{Graph, Source};
-use crate::eval::Term;
+use crate::eval::{Term, Value};
 use crate::halt::Result;
 use crate::machine::{Label, Machine};
 use crate::time::{Constraint, Scale};
@@ -18,6 +18,8 @@ pub struct TimedGraph {
     /// Numbered from 1 in constraints.
     pub clocks: usize,
     pub scale: Scale,
+    /// Its own labels, and others that a user may ask about, such as every channel with no fields.
+    pub labels: Vec<Label>,
 }
 
 #[derive(Default)]
@@ -101,7 +103,13 @@ impl Unfolder {
                 },
             });
         }
-        Ok(TimedGraph { places, clocks: self.names.len(), scale: self.automaton.scale })
+        let program = machine.program();
+        let plain = program.channels().filter(|&channel| program.tag(channel).fields.is_none());
+        let labels = plain
+            .map(|channel| machine.label(&Value::Tag(channel)))
+            .chain(self.automaton.network.labels())
+            .collect();
+        Ok(TimedGraph { labels, places, clocks: self.names.len(), scale: self.automaton.scale })
     }
 
     fn place(&mut self, machine: &mut Machine<'_>, state: u32, names: &[usize]) -> Result<Place> {
