@@ -5,7 +5,7 @@ use super::{Counterexample, Outcome, solver, timed, untimed};
 use crate::budget::Budget;
 use crate::eval::Term;
 use crate::halt::{Halt, Problem, Result, Retry};
-use crate::machine::{Machine, Network};
+use crate::machine::{Layout, Machine, Network};
 use crate::syntax::{Assertion, Claim, Model, Property, Relation};
 use crate::time::Scale;
 use crate::verdict::Verdict;
@@ -23,8 +23,8 @@ pub(super) struct Attempt {
 pub(super) type Finding = Result<Option<Counterexample>>;
 
 impl Attempt {
-    pub fn network(&self, machine: &mut Machine<'_>, term: &Term) -> Result<Network> {
-        Network::new(machine, term, self.split)
+    pub fn network(&self, machine: &mut Machine<'_>, term: &Term, traces_only: bool) -> Result<Network> {
+        Network::new(machine, term, Layout { split: self.split, traces_only })
     }
 
     pub fn note(&mut self, note: String) {

@@ -6,6 +6,7 @@
 mod behaviour;
 mod cache;
 mod cycles;
+mod fold;
 mod label;
 mod network;
 mod packing;
@@ -20,6 +21,6 @@ mod wiring;
 pub use behaviour::{Behaviour, Carry, Clock, Edge, Edges, Guard, Places};
 pub use cache::Machine;
 pub use label::Label;
-pub use network::{Network, Part};
+pub use network::{Layout, Network, Part};
 pub use packing::Packing;
 pub use requirement::Requirement;

@@ -3,6 +3,7 @@
 //! A state is one number for each component. [`Network::prepare`] builds what a state needs; after
 //! that, its moves come from flat tables, with no terms and no allocation.
 
+use super::fold::folded;
 use super::wiring::{JOINED, Rule, Wiring};
 use super::{Behaviour, Edge, Label, Machine};
 use crate::eval::{Op, Term};
@@ -24,6 +25,14 @@ pub struct Part {
     arc: u32,
 }
 
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// If not, the whole term is the one component.
+    pub split: bool,
+    /// Whether only timed traces need be kept, so that some timers can become guards.
+    pub traces_only: bool,
+}
+
 pub struct Network {
     pub(super) components: Vec<Component>,
     pub(super) rules: Vec<Rule>,
@@ -33,6 +42,7 @@ pub struct Network {
     /// The members of each rule but its leader, as (component, port).
     followers: Vec<(u32, u32)>,
     joins: bool,
+    traces_only: bool,
     timed: bool,
 }
 
@@ -83,12 +93,12 @@ struct Port {
 }
 
 impl Network {
-    /// A network that is not `split` has the whole term as its one component.
-    pub fn new(machine: &mut Machine<'_>, term: &Term, split: bool) -> Result<Network> {
-        let (wiring, starts) = Wiring::new(term, split);
+    pub fn new(machine: &mut Machine<'_>, term: &Term, layout: Layout) -> Result<Network> {
+        let (wiring, starts) = Wiring::new(term, layout.split);
         let (components, rules, ports, port_numbers, followers) = Default::default();
         let mut network = Network {
             joins: wiring.has_parallel(),
+            traces_only: layout.traces_only,
             timed: false,
             components,
             rules,
@@ -279,6 +289,8 @@ impl Network {
         if behaviour.clocks.iter().any(|clock| clock.exact) {
             return Err(Retry::Unclocked.into());
         }
+        self.timed |= behaviour.is_timed();
+        let behaviour = self.fold(machine, component, &behaviour)?.map_or(behaviour, Rc::new);
         let joined =
             (self.joins && term.op == Op::Done).then(|| machine.eval.term(Op::Stop, &[])).transpose()?;
         let steps = behaviour
@@ -292,7 +304,6 @@ impl Network {
             arcs.push(Arc { port, target: self.components[component].number(target), edge: edge as u32 });
         }
         arcs.sort_by_key(|arc| arc.port);
-        self.timed |= behaviour.is_timed();
         let table = &mut self.components[component];
         let end = u32::try_from(table.arcs.len() + arcs.len())
             .map_err(|_| Halt::limit("one process has more than 2^32 transitions"))?;
@@ -300,6 +311,25 @@ impl Network {
         table.arcs.extend(arcs);
         table.behaviours[local] = Some(behaviour);
         Ok(())
+    }
+
+    fn fold(
+        &self,
+        machine: &mut Machine<'_>,
+        component: usize,
+        before: &Behaviour,
+    ) -> Result<Option<Behaviour>> {
+        let ([timer], true) = (before.hidden(), self.traces_only) else { return Ok(None) };
+        let after = match machine.behaviour(&timer.target) {
+            Err(halt) if halt.problem().is_some() => return Ok(None),
+            other => other?,
+        };
+        for label in after.offers() {
+            if self.wiring.may_hide(machine, component, label)? {
+                return Ok(None);
+            }
+        }
+        Ok(folded(before, &after))
     }
 
     fn port(

@@ -71,6 +71,25 @@ impl Wiring {
         self.junctions.iter().any(|junction| matches!(junction.term.op, Op::Parallel(_)))
     }
 
+    /// Whether some operator further out could make a component's label a hidden step.
+    pub fn may_hide(&self, machine: &mut Machine<'_>, component: usize, label: Label) -> Result<bool> {
+        let mut rising = vec![(self.leaves[component], label)];
+        while let Some((socket, label)) = rising.pop() {
+            let Some(Junction { term, above }) = socket.map(|socket| &self.junctions[socket.junction]) else {
+                continue;
+            };
+            match &term.op {
+                Op::Hide(hidden) if machine.is_in(hidden, label)? => return Ok(true),
+                Op::Parallel(_) if label == Label::DONE => return Ok(true),
+                Op::Rename(renaming) => {
+                    rising.extend(machine.images(renaming, label)?.into_iter().map(|image| (*above, image)))
+                }
+                _ => rising.push((*above, label)),
+            }
+        }
+        Ok(false)
+    }
+
     /// The rules that a new port completes.
     pub fn connect(
         &mut self,

@@ -269,6 +269,11 @@ impl TimedRelation {
         matches!(self, TimedRelation::FailuresOutputs | TimedRelation::Ioco)
     }
 
+    /// The relation that observes most, with or without due outputs.
+    pub fn finest(outputs_are_due: bool) -> TimedRelation {
+        if outputs_are_due { TimedRelation::FailuresOutputs } else { TimedRelation::Failures }
+    }
+
     /// As `--relation` spells it.
     pub fn name(self) -> &'static str {
         match self {

@@ -10,7 +10,7 @@ use crate::check::numbering::Numbering;
 use crate::eval::Term;
 use crate::halt::{Problem, Result};
 use crate::machine::{Label, Machine};
-use crate::syntax::Direction;
+use crate::syntax::{Direction, TimedRelation};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use std::rc::Rc;
@@ -139,7 +139,7 @@ fn freedom(
     wanted: Wanted,
     reason: &str,
 ) -> Finding {
-    let mut audit = Audit::new(Automaton::new(machine, attempt, process, false)?);
+    let mut audit = Audit::new(Automaton::new(machine, attempt, process, TimedRelation::Failures)?);
     let timelock =
         wanted.timelock && audit.search.design.network.may_repeat_instantly(|label| label == Label::HIDDEN);
     let found = audit.run(machine, Wanted { timelock, ..wanted }, usize::MAX);
@@ -174,7 +174,8 @@ pub fn vet(
     outputs_are_due: bool,
     thorough: bool,
 ) -> Result<()> {
-    let mut audit = Audit::new(Automaton::new(machine, attempt, process, outputs_are_due)?);
+    let mut audit =
+        Audit::new(Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due))?);
     let network = &audit.search.design.network;
     let wanted = Wanted {
         timelock: network.may_repeat_instantly(|label| label == Label::HIDDEN),

@@ -6,7 +6,7 @@ use crate::check::numbering::Numbering;
 use crate::eval::Term;
 use crate::halt::Result;
 use crate::machine::{Label, Machine, Network, Part};
-use crate::syntax::Direction;
+use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Bound, Constraint, Scale, Zone};
 use smallvec::SmallVec;
 
@@ -58,14 +58,15 @@ pub struct Automaton {
 }
 
 impl Automaton {
-    /// State 0 is the first.
+    /// State 0 is the first. The automaton keeps what `relation` observes.
     pub fn new(
         machine: &mut Machine<'_>,
         attempt: &Attempt,
         term: &Term,
-        outputs_are_due: bool,
+        relation: TimedRelation,
     ) -> Result<Automaton> {
-        let network = attempt.network(machine, term)?;
+        let network = attempt.network(machine, term, relation == TimedRelation::Traces)?;
+        let outputs_are_due = relation.outputs_are_due();
         let (mut states, offers, locations, scratch): (Numbering, _, _, _) = Default::default();
         states.number(&network.start());
         let scaled = vec![Vec::new(); network.width()];

@@ -11,7 +11,7 @@ use crate::check::untimed::{MOST_CONFIRMED, confirm, lacks_trace};
 use crate::eval::Term;
 use crate::halt::Result;
 use crate::machine::{Label, Machine, Network, Requirement};
-use crate::syntax::Model;
+use crate::syntax::{Model, TimedRelation};
 use crate::time::Zone;
 use crate::track::states_after;
 use indexmap::IndexSet;
@@ -87,10 +87,10 @@ pub fn traces(
     spec: &Requirement,
     design: &Term,
 ) -> Finding {
-    let zones = Automaton::new(machine, attempt, &spec.start, false)
+    let zones = Automaton::new(machine, attempt, &spec.start, TimedRelation::Traces)
         .and_then(|automaton| Zones::new(machine, automaton))?;
     let mut search = Search::new(
-        Automaton::new(machine, attempt, design, false)?,
+        Automaton::new(machine, attempt, design, TimedRelation::Traces)?,
         Normal::new(machine, zones, spec, Model::Traces)?,
     );
     let lost = search.next_loss(machine);

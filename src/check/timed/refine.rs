@@ -106,7 +106,7 @@ impl Refinement<'_> {
         tracked: &[Requirement],
     ) -> Result<Round> {
         for capacity in CAPACITIES {
-            let design = Automaton::new(machine, attempt, self.design, self.relation.outputs_are_due())?;
+            let design = Automaton::new(machine, attempt, self.design, self.relation)?;
             let knowledge = Knowledge::new(tracked, self.relation, attempt.scale, capacity * tracked.len());
             let mut search = Search::new(design, knowledge);
             let is_last = capacity == CAPACITIES[CAPACITIES.len() - 1];

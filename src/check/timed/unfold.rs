@@ -8,6 +8,7 @@ use crate::check::graph::{Graph, Source};
 use crate::eval::{Term, Value};
 use crate::halt::Result;
 use crate::machine::{Label, Machine};
+use crate::syntax::TimedRelation;
 use crate::time::{Constraint, Scale};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -41,7 +42,7 @@ pub struct Step {
 
 pub fn timed_graph(machine: &mut Machine<'_>, process: &Term, outputs_are_due: bool) -> Result<TimedGraph> {
     let unfolded = with_attempts(|attempt| {
-        let automaton = Automaton::new(machine, attempt, process, outputs_are_due)?;
+        let automaton = Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due))?;
         let (automaton, states) = reachable(machine, automaton)?;
         Unfolder {
             automaton,
@@ -61,7 +62,7 @@ pub fn erased_graph(
     outputs_are_due: bool,
 ) -> Result<Vec<Vec<(Label, u32)>>> {
     let unfolded = with_attempts(|attempt| {
-        let automaton = Automaton::new(machine, attempt, process, outputs_are_due)?;
+        let automaton = Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due))?;
         let (mut graph, mut rows) = (Graph::new(Zones::new(machine, automaton)?), Vec::new());
         while rows.len() < graph.source.count() {
             let edges = graph.edges(machine, rows.len() as u32).map(<[_]>::to_vec);

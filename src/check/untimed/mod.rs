@@ -51,7 +51,9 @@ pub(super) fn property(
 }
 
 fn untimed_network(machine: &mut Machine<'_>, attempt: &Attempt, term: &Term) -> Result<Network> {
-    Some(attempt.network(machine, term)?).filter(|network| !network.is_timed()).ok_or(Retry::Timed.into())
+    Some(attempt.network(machine, term, false)?)
+        .filter(|network| !network.is_timed())
+        .ok_or(Retry::Timed.into())
 }
 
 fn run(
