@@ -1,7 +1,4 @@
 fn main() {
-    lalrpop::Configuration::new()
-        .emit_rerun_directives(true)
-        .set_in_dir("grammar")
-        .process()
-        .expect("the grammar is LR(1)");
+    println!("cargo:rerun-if-changed=grammar");
+    lalrpop::Configuration::new().set_in_dir("grammar").process().expect("the grammar is LR(1)");
 }

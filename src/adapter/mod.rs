@@ -19,6 +19,9 @@ pub trait System {
     /// Starts the system afresh. Its clock then reads zero.
     fn start(&mut self) -> Result<Clock<'_>>;
 
+    /// Makes a model's own choices from here on depend on `seed` alone.
+    fn reseed(&mut self, _seed: u64) {}
+
     /// Ends the system, and returns the last of what it wrote to its standard error.
     fn stop(&mut self) -> String {
         String::new()

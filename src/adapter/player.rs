@@ -1,12 +1,12 @@
 //! Plays a model as a system: it makes the model's own choices at random, and its outputs at once.
 
 use super::{Clock, Message, System, VirtualTime};
-use crate::eval::{Sampler, Term, Value};
+use crate::eval::{Reading, Sampler, Term, Value};
 use crate::halt::{Halt, Result};
 use crate::machine::{Behaviour, Carry, Edge, Guard, Label, Machine};
 use crate::syntax::{Direction, ExprId};
 use crate::time::Time;
-use crate::trace::{Action, TraceReader};
+use crate::trace::TraceReader;
 
 /// More hidden steps than this at one instant are taken for a timelock.
 const MOST_INSTANT_STEPS: usize = 1_000_000;
@@ -97,9 +97,11 @@ impl<'p> Player<'p> {
                     .cloned(),
             );
             for open in &behaviour.open {
-                if open.start.head().is_some_and(|channel| {
-                    self.machine.program().tag(channel).direction == Some(Direction::Output)
-                }) {
+                if open
+                    .start
+                    .head()
+                    .is_some_and(|channel| self.machine.channel_direction(channel) == Some(Direction::Output))
+                {
                     due.extend(self.sample_output(open)?);
                 }
             }
@@ -194,6 +196,10 @@ impl<'p> Player<'p> {
 }
 
 impl System for Player<'_> {
+    fn reseed(&mut self, seed: u64) {
+        (self.sampler, self.longest) = (Sampler::new(self.machine.program(), !seed), Time::ZERO);
+    }
+
     fn start(&mut self) -> Result<Clock<'_>> {
         (self.term, self.clocks, self.plan) =
             (self.start.clone(), vec![Time::ZERO; self.start.clocks as usize], None);
@@ -208,9 +214,13 @@ impl VirtualTime for Player<'_> {
 
     fn send(&mut self, input: &str) -> Result<Option<Message>> {
         self.tidy();
-        let label = match self.reader.action(&mut self.machine.eval, input)? {
-            Action::Event(event) => Some(self.machine.label(&event)),
-            _ => None,
+        let label = match self.reader.action(&mut self.machine.eval, input) {
+            Ok(action) => action.label(&mut self.machine),
+            // Another model's input may be outside this one's channel.
+            Err(_) if matches!(self.machine.eval.read_event(input)?, Reading::Misfit(..)) => {
+                return Ok(Some(Message::Refused(input.to_owned())));
+            }
+            Err(halt) => return Err(halt),
         };
         let label = label.filter(|&label| self.machine.direction(label) == Some(Direction::Input));
         let label =

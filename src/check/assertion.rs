@@ -5,8 +5,8 @@ use super::{Counterexample, Outcome, solver, timed, untimed};
 use crate::budget::Budget;
 use crate::eval::Term;
 use crate::halt::{Halt, Problem, Result, Retry};
-use crate::machine::{Layout, Machine, Network};
-use crate::syntax::{Assertion, Claim, Model, Property, Relation};
+use crate::machine::{Layout, Machine, Network, Requirement};
+use crate::syntax::{Assertion, Claim, Model, Property, Relation, TimedRelation};
 use crate::time::Scale;
 use crate::verdict::Verdict;
 use std::time::Instant;
@@ -75,7 +75,32 @@ pub fn check(machine: &mut Machine<'_>, assertion: &Assertion) -> Outcome {
         outcome = Outcome::default();
         finding = solver::search(machine, assertion.claim, &mut outcome).map(Some);
     }
-    match finding.map_err(|halt| halt.located(assertion.span)) {
+    outcome = conclude(finding.map_err(|halt| halt.located(assertion.span)), outcome);
+    if assertion.negated {
+        outcome.verdict = outcome.verdict.negated();
+        if outcome.verdict == Verdict::Fail {
+            outcome.reason = Some("the claim after `not` holds".to_owned());
+        }
+    }
+    outcome.seconds = started.elapsed().as_secs_f64();
+    outcome
+}
+
+/// Decides a timed refinement between terms. It has a budget of its own.
+pub fn conformance(
+    machine: &mut Machine<'_>,
+    spec: &[Requirement],
+    relation: TimedRelation,
+    design: &Term,
+) -> Outcome {
+    machine.eval.budget = Budget::new(machine.eval.budget.limits());
+    let (finding, outcome) =
+        with_attempts(|attempt| timed::refinement(machine, attempt, spec, relation, design));
+    conclude(finding, outcome)
+}
+
+fn conclude(finding: Finding, mut outcome: Outcome) -> Outcome {
+    match finding {
         Ok(None) => outcome.verdict = Verdict::Pass,
         Ok(Some(counterexample)) => {
             (outcome.verdict, outcome.reason) = (Verdict::Fail, Some(counterexample.reason.clone()));
@@ -92,13 +117,6 @@ pub fn check(machine: &mut Machine<'_>, assertion: &Assertion) -> Outcome {
             outcome.reason = Some(format!("{}{established}", halt.message()));
         }
     }
-    if assertion.negated {
-        outcome.verdict = outcome.verdict.negated();
-        if outcome.verdict == Verdict::Fail {
-            outcome.reason = Some("the claim after `not` holds".to_owned());
-        }
-    }
-    outcome.seconds = started.elapsed().as_secs_f64();
     outcome
 }
 
@@ -113,10 +131,8 @@ fn decide(machine: &mut Machine<'_>, attempt: &mut Attempt, claim: Claim) -> Fin
             timed::refinement(machine, attempt, &requirements, relation, &design)
         }
         Claim::Refines { spec, relation: Relation::Untimed(model), design } => {
-            let (requirements, design) = (
-                machine.specification(spec, crate::syntax::TimedRelation::Traces)?,
-                machine.process(design)?,
-            );
+            let (requirements, design) =
+                (machine.specification(spec, TimedRelation::Traces)?, machine.process(design)?);
             for requirement in &requirements {
                 let found = match (attempt.timed, model) {
                     (false, _) => untimed::refinement(machine, attempt, requirement, model, &design)?,

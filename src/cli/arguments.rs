@@ -1,6 +1,7 @@
 //! The command line.
 
 use crate::budget::Limits;
+use crate::online::Timing;
 use crate::syntax::TimedRelation;
 use crate::time::Time;
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -8,6 +9,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 const USUAL_MEMORY: u64 = 4 << 30;
+pub const USUAL_VISITS: usize = 5_000;
 
 /// A Timed CSP conformance checker.
 #[derive(Parser)]
@@ -29,6 +31,19 @@ pub enum Command {
         after_help = "Examples:\n  tcsp test model.tcsp Spec -- ./adapter.py\n  tcsp test model.tcsp Spec --against Design --seed 7"
     )]
     Test(Test),
+    /// Write a test suite
+    #[command(
+        after_help = "Examples:\n  tcsp gen model.tcsp Spec -o suite.json\n  tcsp gen model.tcsp Spec --complete 1 -o suite.json"
+    )]
+    Gen(Gen),
+    /// Run a test suite
+    #[command(
+        after_help = "Examples:\n  tcsp run suite.json -- ./adapter.py\n  tcsp run suite.json --shard 1/4 --junit report.xml -- ./adapter.py"
+    )]
+    Run(Run),
+    /// Score a suite against faulty variants of the specification
+    #[command(after_help = "Example:\n  tcsp mutate model.tcsp Spec --suite suite.json")]
+    Mutate(Mutate),
     /// Judge a log against a specification
     #[command(
         after_help = "Examples:\n  tcsp monitor model.tcsp Spec run.trace\n  tail -f run.trace | tcsp monitor model.tcsp Spec - --latency 5ms"
@@ -40,6 +55,9 @@ pub enum Command {
     /// Write a process out for another tool
     #[command(after_help = "Example:\n  tcsp export model.tcsp Design --to dot | dot -Tsvg > design.svg")]
     Export(Export),
+    /// Turn a Mealy machine into a model
+    #[command(after_help = "Example:\n  tcsp import learned.dot -o learned.tcsp")]
+    Import(Import),
 }
 
 #[derive(Args)]
@@ -66,16 +84,49 @@ pub struct Check {
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("system").required(true))]
-pub struct Test {
-    pub file: PathBuf,
-    /// The specification: a process expression
-    pub spec: String,
+pub struct SystemArguments {
     /// A program that speaks the line protocol on its standard streams
     #[arg(last = true, group = "system")]
     pub command: Vec<OsString>,
     /// Test this process of the model, in virtual time
     #[arg(long, value_name = "PROCESS", group = "system")]
     pub against: Option<String>,
+    /// The same seed gives the same run on a virtual clock [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// On a real clock: the longest that a message may be on its way [default: 20ms]
+    #[arg(long, value_name = "D", value_parser = duration)]
+    latency: Option<Time>,
+    /// On a real clock: the furthest bound that is waited for
+    #[arg(long, value_name = "D", value_parser = duration, default_value = "10s")]
+    longest_wait: Time,
+    /// How long the adapter may take to answer
+    #[arg(long, value_name = "D", value_parser = duration, default_value = "10s")]
+    pub adapter_timeout: Time,
+}
+
+impl SystemArguments {
+    /// A new one each time, unless it was given.
+    pub fn seed(&self) -> u64 {
+        self.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000))
+    }
+
+    /// `planned` is the latency that a suite allows for.
+    pub fn timing(&self, planned: Option<Time>) -> Timing {
+        Timing {
+            latency: self.latency.or(planned).unwrap_or(Time::new(1, 50)),
+            longest_wait: self.longest_wait,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Test {
+    pub file: PathBuf,
+    /// The specification: a process expression
+    pub spec: String,
+    #[command(flatten)]
+    pub system: SystemArguments,
     #[arg(long, value_enum, default_value = "ioco", ignore_case = true)]
     pub relation: RelationName,
     /// How many steps to take [default: 1000 on a virtual clock, 100 on a real one]
@@ -84,23 +135,94 @@ pub struct Test {
     /// Stop after this much real time
     #[arg(long, value_name = "D", value_parser = duration)]
     pub duration: Option<Time>,
-    /// The same seed gives the same run on a virtual clock [default: random]
-    #[arg(long, value_name = "N")]
-    pub seed: Option<u64>,
-    /// On a real clock: the longest that a message may be on its way
-    #[arg(long, value_name = "D", value_parser = duration, default_value = "20ms")]
-    pub latency: Time,
-    /// On a real clock: the furthest bound that is waited for
-    #[arg(long, value_name = "D", value_parser = duration, default_value = "10s")]
-    pub longest_wait: Time,
-    /// How long the adapter may take to answer
-    #[arg(long, value_name = "D", value_parser = duration, default_value = "10s")]
-    pub adapter_timeout: Time,
     /// Write the trace here [default: tcsp-SEED.trace, on a failure]
     #[arg(long, value_name = "TRACE")]
     pub save: Option<PathBuf>,
     #[command(flatten)]
     pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Gen {
+    pub file: PathBuf,
+    /// The specification: a process expression
+    pub spec: String,
+    /// Write the suite here; without this it is only listed
+    #[arg(short, long, value_name = "SUITE")]
+    pub output: Option<PathBuf>,
+    #[arg(long, value_enum, default_value = "ioco", ignore_case = true)]
+    pub relation: RelationName,
+    /// Catch every faulty system with up to this many more states than the specification
+    #[arg(long, value_name = "K", conflicts_with = "goal")]
+    pub complete: Option<usize>,
+    /// Follow only this scenario, up to where it ends
+    #[arg(long, value_name = "PROCESS")]
+    pub goal: Option<String>,
+    /// Keep times far enough from the bounds for a real clock with this latency
+    #[arg(long, value_name = "D", value_parser = duration, default_value = "0")]
+    pub latency: Time,
+    /// Add a test for each mutant that would survive
+    #[arg(long)]
+    pub kill_mutants: bool,
+    /// Cover at most about this many classes and transitions
+    #[arg(long, value_name = "N", default_value_t = USUAL_VISITS)]
+    pub max_visits: usize,
+    /// Do not list the tests
+    #[arg(short, long)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Run {
+    pub suite: PathBuf,
+    #[command(flatten)]
+    pub system: SystemArguments,
+    /// The model that --against is from [default: the suite's own]
+    #[arg(long, value_name = "FILE", requires = "against")]
+    pub model: Option<PathBuf>,
+    /// Run only these tests, counted from 1
+    #[arg(long, value_name = "2,5", value_delimiter = ',')]
+    pub only: Vec<usize>,
+    /// How often to try an inconclusive test again
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    pub retries: usize,
+    /// How many systems to run at once
+    #[arg(short, long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: u16,
+    /// Run only the Ith of N equal shares
+    #[arg(long, value_name = "I/N", value_parser = shard, default_value = "1/1")]
+    pub shard: (usize, usize),
+    /// Write a JUnit report here
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Mutate {
+    pub file: PathBuf,
+    /// The specification: a process expression
+    pub spec: String,
+    /// The suite to score [default: the one that `gen` would write]
+    #[arg(long, value_name = "SUITE")]
+    pub suite: Option<PathBuf>,
+    /// [default: the suite's, or ioco]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub relation: Option<RelationName>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// A Mealy machine in DOT
+    pub file: PathBuf,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -236,6 +358,11 @@ fn available_memory() -> Option<u64> {
 fn duration(text: &str) -> Result<Time, &'static str> {
     Time::parse_duration(text)
         .ok_or("expected seconds, or a number with one of the units ns, us, ms, s, min and h")
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let parts = text.split_once('/').and_then(|(shard, shards)| shard.parse().ok().zip(shards.parse().ok()));
+    parts.filter(|&(shard, shards)| (1..=shards).contains(&shard)).ok_or("expected I/N, with I from 1 to N")
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {

@@ -66,7 +66,7 @@ pub fn check(arguments: &Check, allocated: fn() -> usize) -> Result<Verdict, Ref
     }
     // Freeing millions of terms one by one would only delay the exit.
     std::mem::forget(machine);
-    Ok(conclude(format, worst, report, &text::summary(&verdicts)))
+    Ok(conclude(format, worst, report, &text::summary(&verdicts, "assertion")))
 }
 
 fn show_prints(machine: &mut Machine<'_>, format: Format, report: &mut json::Check) -> Verdict {

@@ -1,18 +1,19 @@
 //! Results go to standard output, and diagnostics to standard error.
 
 use super::arguments::Format;
-use crate::halt::{Problem, Result};
+use crate::halt::{Halt, Problem};
 use crate::report::{Severity, json, render};
 use crate::syntax::Sources;
 use crate::verdict::Verdict;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::io::Write;
 use std::path::Path;
 
 /// A broken file can have thousands of errors, and the first few are what helps.
 const MOST_SHOWN: usize = 20;
 
-/// The command could not start its job, and has said why.
-pub struct Refused;
+/// The command could not do its job, and has said why.
+pub struct Refused(pub Verdict);
 
 /// A reader that has gone away, as `head` does, changes no verdict.
 pub fn result(text: &str) {
@@ -31,27 +32,57 @@ pub fn diagnose<'p>(sources: &Sources, problems: impl IntoIterator<Item = &'p Pr
     }
 }
 
-/// For a command with no result to report.
-pub fn verdict_of(sources: &Sources, done: Result<()>) -> Verdict {
-    let Err(halt) = done else { return Verdict::Pass };
-    let verdict = Verdict::of(&halt);
-    diagnose(sources, [&halt.into_problem()], Severity::Error);
-    verdict
+/// For a command that a problem or a limit has stopped before it had a result.
+pub fn give_up(sources: &Sources, halt: Halt, format: Format) -> Refused {
+    stop(sources, Verdict::of(&halt), &[halt.into_problem()], format)
+}
+
+pub fn refuse(sources: &Sources, problems: &[Problem], format: Format) -> Refused {
+    stop(sources, Verdict::Error, problems, format)
+}
+
+fn stop(sources: &Sources, verdict: Verdict, problems: &[Problem], format: Format) -> Refused {
+    diagnose(sources, problems, Severity::Error);
+    if format == Format::Json {
+        let errors: Vec<_> = problems.iter().map(|problem| json::Diagnostic::new(sources, problem)).collect();
+        let reason = errors.first().map(json::Diagnostic::reason).unwrap_or_default();
+        result(&json::Report::text(
+            verdict,
+            json::Refusal { reason, errors, assertions: [], steps: 0, seconds: 0.0 },
+        ));
+    }
+    Refused(verdict)
+}
+
+/// Drawn only on a terminal.
+pub fn progress(total: usize, noun: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}").expect("the template is valid");
+    ProgressBar::new(total as u64).with_style(style).with_message(noun).with_finish(ProgressFinish::AndClear)
 }
 
 pub fn unwritable(path: &Path, error: &std::io::Error) -> Problem {
     Problem::new(format!("cannot write {}: {error}", path.display()))
 }
 
-pub fn refuse(sources: &Sources, problems: &[Problem], format: Format) -> Refused {
-    diagnose(sources, problems, Severity::Error);
-    if format == Format::Json {
-        let errors: Vec<_> = problems.iter().map(|problem| json::Diagnostic::new(sources, problem)).collect();
-        let reason = errors.first().map(json::Diagnostic::reason).unwrap_or_default();
-        result(&json::Report::text(
-            Verdict::Error,
-            json::Refusal { reason, errors, assertions: [], steps: 0, seconds: 0.0 },
-        ));
+pub fn write_file(path: &Path, text: &str) -> Result<(), Problem> {
+    std::fs::write(path, text).map_err(|error| unwritable(path, &error))
+}
+
+/// Better to learn of a bad path before a long run than after it. Nothing is overwritten yet.
+pub fn probe_file(path: &Path) -> Result<(), Problem> {
+    std::fs::File::options()
+        .create(true)
+        .append(true)
+        .open(path)
+        .map(drop)
+        .map_err(|error| unwritable(path, &error))
+}
+
+/// To the file if there is one, and else to standard output.
+pub fn deliver(path: Option<&Path>, text: &str) -> Result<(), Problem> {
+    match path {
+        Some(path) => return write_file(path, text),
+        None => result(text),
     }
-    Refused
+    Ok(())
 }

@@ -3,9 +3,12 @@
 mod arguments;
 mod check;
 mod console;
-mod export;
+mod convert;
 mod load;
 mod online;
+mod run;
+mod suites;
+mod system;
 
 use crate::verdict::Verdict;
 use arguments::{Arguments, Command};
@@ -19,10 +22,14 @@ pub fn main(allocated: fn() -> usize) -> ! {
             Command::Check(arguments) => check::check(&arguments, allocated),
             Command::Test(arguments) => online::test(&arguments, allocated),
             Command::Monitor(arguments) => online::monitor(&arguments, allocated),
-            Command::Export(arguments) => export::export(&arguments, allocated),
+            Command::Export(arguments) => convert::export(&arguments, allocated),
+            Command::Import(arguments) => convert::import(&arguments),
+            Command::Gen(arguments) => suites::generate(&arguments, allocated),
+            Command::Run(arguments) => run::run(&arguments, allocated),
+            Command::Mutate(arguments) => suites::mutate(&arguments, allocated),
             Command::Serve(arguments) => online::serve(&arguments, allocated),
         };
-        std::process::exit(match verdict.unwrap_or(Verdict::Error) {
+        std::process::exit(match verdict.unwrap_or_else(|refused| refused.0) {
             Verdict::Pass => 0,
             Verdict::Fail => 1,
             Verdict::Error => 2,

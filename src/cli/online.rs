@@ -2,66 +2,40 @@
 
 use super::arguments::{ClockName, Format, Monitor, Serve, Test};
 use super::console::{self, Refused, unwritable};
-use super::load;
-use crate::adapter::{self, Player, System};
-use crate::budget::{Budget, Limits};
+use super::{load, system};
+use crate::adapter::{self, Player};
+use crate::budget::Budget;
 use crate::halt::{Halt, Problem};
 use crate::machine::Machine;
 use crate::online::{self, Run, Settings};
 use crate::report::{Severity, json, text};
+use crate::syntax::TimedRelation;
 use crate::time::Time;
 use crate::verdict::Verdict;
 use std::fs::File;
 use std::io::{BufWriter, Read, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refused> {
-    let format = arguments.common.format;
-    let against = arguments.against.as_deref().map(|process| ("--against", process));
+    let (format, relation, seed) =
+        (arguments.common.format, arguments.relation.into(), arguments.system.seed());
+    let against = arguments.system.against.as_deref().map(|process| ("--against", process));
     let expressions: Vec<_> = [("SPEC", arguments.spec.as_str())].into_iter().chain(against).collect();
     let program = load::model(&arguments.file, &expressions, format)?;
-    let refuse = |halt: Halt| console::refuse(&program.sources, &[halt.into_problem()], format);
-    // A signal must still end the adapter, which is in a process group of its own.
-    ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))
-        .map_err(|error| refuse(Halt::error(error.to_string())))?;
-    let budget = Budget::new(Limits {
-        interrupted: || INTERRUPTED.load(Ordering::Relaxed),
-        ..arguments.common.limits(allocated)
-    });
-    let seed = arguments.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000));
-    if let Some(path) = &arguments.save {
-        // Better to learn of a bad path now than after the run. Nothing is overwritten yet.
-        File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .map_err(|error| refuse(unwritable(path, &error).into()))?;
-    }
-    let mut system: Box<dyn System> = match program.expressions.get(1) {
-        Some(&process) => {
-            Box::new(Player::new(Machine::new(&program, budget.clone()), process, seed).map_err(refuse)?)
-        }
-        None => Box::new(adapter::Program::new(
-            arguments.command.clone(),
-            seed,
-            arguments.adapter_timeout.duration(),
-            budget.clone(),
-        )),
-    };
-    let &Test { steps, latency, longest_wait, .. } = arguments;
+    let refuse = |problem| console::refuse(&program.sources, &[problem], format);
+    arguments.save.iter().try_for_each(|path| console::probe_file(path)).map_err(refuse)?;
+    let limits = system::interruptible(arguments.common.limits(allocated)).map_err(refuse)?;
+    let mut system = system::open(&arguments.system, &program, relation, seed, limits)
+        .map_err(|halt| console::give_up(&program.sources, halt, format))?;
     let settings = Settings {
-        relation: arguments.relation.into(),
-        steps,
+        relation,
+        steps: arguments.steps,
         duration: arguments.duration.map(Time::duration),
         seed,
-        latency,
-        longest_wait,
+        timing: arguments.system.timing(None),
     };
-    let mut machine = Machine::new(&program, budget);
+    let mut machine = Machine::new(&program, Budget::new(limits));
     let mut run = online::test(&mut machine, program.expressions[0], &mut *system, &settings);
     let path = arguments
         .save
@@ -117,7 +91,9 @@ pub fn serve(arguments: &Serve, allocated: fn() -> usize) -> Result<Verdict, Ref
         .seed
         .or_else(|| std::env::var("TCSP_SEED").ok()?.parse().ok())
         .unwrap_or_else(|| fastrand::u64(..));
-    let machine = Machine::new(&program, Budget::new(arguments.common.limits(allocated)));
+    let mut machine = Machine::new(&program, Budget::new(arguments.common.limits(allocated)));
+    // The tester's relation is not known here, so it may offer events that have no direction.
+    machine.for_testing(TimedRelation::Failures);
     // The buffer of the standard handle would hide waiting lines from `poll`.
     let input = std::io::stdin()
         .as_fd()
@@ -131,7 +107,7 @@ pub fn serve(arguments: &Serve, allocated: fn() -> usize) -> Result<Verdict, Ref
             std::io::stdout().lock(),
         )
     });
-    Ok(console::verdict_of(&program.sources, served))
+    served.map(|()| Verdict::Pass).map_err(|halt| console::give_up(&program.sources, halt, Format::Text))
 }
 
 fn save(machine: &Machine<'_>, run: &mut Run, path: &Path, heading: &str) -> std::io::Result<()> {

@@ -18,6 +18,19 @@ pub struct Interval {
 
 impl Interval {
     pub const ANY: Interval = Interval { low: (Time::ZERO, false), high: None };
+
+    /// What the two have in common, if anything.
+    pub fn meet(self, other: Interval) -> Option<Interval> {
+        let low = self.low.max(other.low);
+        let high = self.high.into_iter().chain(other.high).min_by_key(|&(time, open)| (time, !open));
+        high.is_none_or(|high| low.0 < high.0 || (low.0 == high.0 && !low.1 && !high.1))
+            .then_some(Interval { low, high })
+    }
+
+    pub fn shifted(self, delay: Time) -> Result<Interval, Overflow> {
+        let end = |(time, open): (Time, bool)| Ok((time.plus(delay)?, open));
+        Ok(Interval { low: end(self.low)?, high: self.high.map(end).transpose()? })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

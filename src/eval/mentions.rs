@@ -5,7 +5,6 @@ use super::value::Code;
 use super::{Closure, Evaluator, Value};
 use crate::syntax::ExprId;
 use crate::typing::{Builtin, Meaning, Tag};
-use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
 impl Evaluator<'_> {
@@ -13,15 +12,11 @@ impl Evaluator<'_> {
         let program = self.program;
         let (mut tags, mut expressions) = (BTreeSet::new(), Vec::new());
         self.note_closure(process, &mut tags, &mut expressions);
-        let mut seen = FxHashSet::default();
-        while let Some(expression) = expressions.pop() {
+        for expression in program.reachable(expressions) {
             match program.meaning(expression) {
                 Meaning::Tag(tag) => drop(tags.insert(tag)),
                 Meaning::Builtin(Builtin::Events) => tags.extend(program.channels()),
-                _ => expressions.extend(program.tree.parts(expression)),
-            }
-            if let Some(id) = program.referent(expression).filter(|&id| seen.insert(id)) {
-                expressions.extend(program.definition(id).form.bodies());
+                _ => {}
             }
         }
         tags.retain(|&tag| program.tag(tag).is_channel);

@@ -24,5 +24,6 @@ pub use literal::Reading;
 pub use prefix::{Offer, Offers, Open};
 pub use sample::Sampler;
 pub use set::{Coverage, Set};
+pub use show::quoted;
 pub use term::{Alphabet, Mark, Op, Renaming, Sharing, Term, Timer};
 pub use value::{Closure, Value};

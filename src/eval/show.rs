@@ -150,6 +150,13 @@ impl Evaluator<'_> {
     }
 }
 
+/// As a string literal.
+pub fn quoted(text: &str) -> String {
+    let mut literal = String::new();
+    write_quoted(&mut literal, '"', text.chars());
+    literal
+}
+
 fn write_quoted(text: &mut String, quote: char, letters: impl Iterator<Item = char>) {
     text.push(quote);
     for letter in letters {

@@ -41,6 +41,8 @@ pub enum Op {
     Ignoring(Alphabet),
     /// `ALL`, which has no steps of its own.
     All(Rc<[Rc<Closure>]>),
+    /// `ALL` as a system: its members in parallel, where an output that one has due stops time.
+    Joint,
     /// Keeps the clock of `a@u` running for the timers that start at that instant. Readings above
     /// `ceiling` are all alike.
     Stopwatch {

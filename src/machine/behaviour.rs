@@ -46,6 +46,15 @@ impl Behaviour {
         !(self.urgent || (outputs_are_due && self.output_due))
     }
 
+    /// Whether `edge` could be due in every round of a cycle that takes no time. A timer restarts in
+    /// each round, so it could only if its limit is zero.
+    pub fn may_be_instant(&self, edge: &Edge) -> bool {
+        !edge.timed
+            || edge
+                .due_with()
+                .is_some_and(|clock| self.clocks[clock].limit.is_some_and(|limit| limit <= Time::ZERO))
+    }
+
     /// Whether a timer is running.
     pub fn is_timed(&self) -> bool {
         !self.clocks.is_empty() || self.hidden().iter().any(|edge| edge.timed)

@@ -8,7 +8,7 @@ use super::{Behaviour, Edge, Edges, Label, Places};
 use crate::budget::Budget;
 use crate::eval::{Evaluator, Op, Term, Value};
 use crate::halt::{Halt, Problem, Result, Span};
-use crate::syntax::{Direction, ExprId};
+use crate::syntax::{Direction, ExprId, TimedRelation};
 use crate::typing::{Program, Tag};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -28,6 +28,8 @@ pub struct Machine<'p> {
     /// Behaviours with their open offers written out.
     listings: FxHashMap<Term, Rc<Behaviour>>,
     events: Events,
+    /// The direction of channels that declare none.
+    undirected: Option<Direction>,
     places: IndexSet<Place, FxBuildHasher>,
 }
 
@@ -35,6 +37,7 @@ impl<'p> Machine<'p> {
     pub fn new(program: &'p Program, budget: Budget) -> Machine<'p> {
         let (behaviours, routes, stopwatches, listings, events, places) = Default::default();
         Machine {
+            undirected: None,
             eval: Evaluator::new(program, budget),
             behaviours,
             routes,
@@ -77,6 +80,12 @@ impl<'p> Machine<'p> {
             reading = reading.or(inner.reading.map(|clock| clocks.len() + clock));
             clocks.extend_from_slice(&inner.clocks);
         }
+        let mut output_due = false;
+        if term.op == Op::Joint {
+            for member in &term.operands[0].operands {
+                output_due |= self.behaviour(member)?.output_due;
+            }
+        }
         let patient = matches!(term.op, Op::Patient(_));
         let is_due = |channel: Option<Tag>| {
             channel.map(|tag| self.program().tag(tag)).is_none_or(|info| {
@@ -85,9 +94,8 @@ impl<'p> Machine<'p> {
         };
         let behaviour = Rc::new(Behaviour {
             urgent: reading.is_some() || edges.iter().any(|edge| edge.label == Label::HIDDEN && !edge.timed),
-            output_due: edges
-                .iter()
-                .any(|edge| edge.label != Label::HIDDEN && is_due(self.channel(edge.label)))
+            output_due: output_due
+                || edges.iter().any(|edge| edge.label != Label::HIDDEN && is_due(self.channel(edge.label)))
                 || open.iter().any(|open| is_due(open.start.head())),
             edges: in_order(edges),
             open: open.into(),
@@ -158,7 +166,8 @@ impl<'p> Machine<'p> {
     }
 
     pub fn label(&mut self, event: &Value) -> Label {
-        self.events.label(event, self.eval.program)
+        let (program, fallback) = (self.eval.program, self.undirected);
+        self.events.label(event, |channel| program.tag(channel).direction.or(fallback))
     }
 
     pub fn event(&self, label: Label) -> Option<&Value> {
@@ -174,10 +183,23 @@ impl<'p> Machine<'p> {
         if label == Label::DONE { Some(Direction::Output) } else { self.events.get(label)?.1.1 }
     }
 
+    pub fn channel_direction(&self, channel: Tag) -> Option<Direction> {
+        self.program().tag(channel).direction.or(self.undirected)
+    }
+
+    /// Readies a fresh machine for tests under `relation`, and returns the relation that judges them.
+    ///
+    /// A tester takes every output at once, so it cannot tell `[TF=` from `[TFO=`. Where a relation
+    /// needs no directions, the tester offers the events that have none.
+    pub fn for_testing(&mut self, relation: TimedRelation) -> TimedRelation {
+        self.undirected = (!relation.outputs_are_due()).then_some(Direction::Input);
+        if relation == TimedRelation::Failures { TimedRelation::FailuresOutputs } else { relation }
+    }
+
     /// For the relations that must know who decides each event.
     pub fn require_direction(&self, channel: Tag) -> Result<Direction> {
         let info = self.program().tag(channel);
-        info.direction.ok_or_else(|| {
+        self.channel_direction(channel).ok_or_else(|| {
             let help =
                 format!("declare it as `input channel {0}` or `output channel {0}`, or hide it", info.name);
             Problem::at(info.span, format!("channel `{}` is visible but has no direction", info.name))

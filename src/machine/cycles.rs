@@ -35,24 +35,23 @@ fn cyclic_ports(component: &Component, used: &FxHashSet<u32>) -> Vec<u32> {
     for (source, (row, behaviour)) in
         component.rows.iter().zip(component.behaviours.iter().flatten()).enumerate()
     {
-        // A timer that restarts in each round forces no round at once, unless its limit is zero.
-        let due_at_once =
-            behaviour.clocks.iter().any(|clock| clock.limit.is_some_and(|limit| limit.numer() <= 0));
         let is_instant =
-            |edge: u32| due_at_once || behaviour.edges.get(edge as usize).is_none_or(|edge| !edge.timed);
+            |edge: u32| behaviour.edges.get(edge as usize).is_none_or(|edge| behaviour.may_be_instant(edge));
         let own = component.arcs[row.arcs.0 as usize..row.arcs.1 as usize].iter();
         arcs.extend(
             own.filter(|arc| used.contains(&arc.port) && is_instant(arc.edge))
                 .map(|arc| (source as u32, arc.target, arc.port)),
         );
     }
-    let graph = DiGraph::<(), ()>::from_edges(arcs.iter().map(|&(source, target, _)| (source, target)));
+    on_cycles(arcs)
+}
+
+/// The marks of those arcs, given as (source, target, mark), that lie on a cycle.
+pub fn on_cycles<T>(arcs: Vec<(u32, u32, T)>) -> Vec<T> {
+    let graph = DiGraph::<(), ()>::from_edges(arcs.iter().map(|arc| (arc.0, arc.1)));
     let mut group = vec![0; graph.node_count()];
     for (number, members) in kosaraju_scc(&graph).into_iter().enumerate() {
         members.into_iter().for_each(|member| group[member.index()] = number);
     }
-    arcs.into_iter()
-        .filter(|&(source, target, _)| group[source as usize] == group[target as usize])
-        .map(|arc| arc.2)
-        .collect()
+    arcs.into_iter().filter(|arc| group[arc.0 as usize] == group[arc.1 as usize]).map(|arc| arc.2).collect()
 }

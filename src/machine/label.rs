@@ -2,7 +2,7 @@
 
 use crate::eval::Value;
 use crate::syntax::Direction;
-use crate::typing::{Program, Tag};
+use crate::typing::Tag;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
@@ -24,10 +24,10 @@ impl Label {
 pub(super) struct Events(IndexMap<Value, (Tag, Option<Direction>), FxBuildHasher>);
 
 impl Events {
-    pub fn label(&mut self, event: &Value, program: &Program) -> Label {
+    pub fn label(&mut self, event: &Value, direction: impl Fn(Tag) -> Option<Direction>) -> Label {
         let index = self.0.get_index_of(event).unwrap_or_else(|| {
             let channel = event.head().expect("an event starts with its channel");
-            self.0.insert_full(event.clone(), (channel, program.tag(channel).direction)).0
+            self.0.insert_full(event.clone(), (channel, direction(channel))).0
         });
         Label(index as u32 + Label::FIRST_EVENT)
     }

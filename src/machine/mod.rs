@@ -20,6 +20,7 @@ mod wiring;
 
 pub use behaviour::{Behaviour, Carry, Clock, Edge, Edges, Guard, Places};
 pub use cache::Machine;
+pub use cycles::on_cycles;
 pub use label::Label;
 pub use network::{Layout, Network, Part};
 pub use packing::Packing;

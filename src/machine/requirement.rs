@@ -1,8 +1,8 @@
 //! A specification as a list of requirements, all of which must hold.
 
 use super::{Label, Machine};
-use crate::eval::{Closure, Op, Term};
-use crate::halt::{Halt, Result};
+use crate::eval::{Alphabet, Closure, Op, Set, Sharing, Term, Value};
+use crate::halt::{Halt, Result, Span};
 use crate::syntax::{Expr, ExprId, TimedRelation};
 use crate::typing::{Builtin, Meaning, Program, Tag};
 use std::collections::BTreeSet;
@@ -17,11 +17,13 @@ pub struct Requirement {
     pub name: Option<Rc<str>>,
     /// The channels that a member of `ALL` sees. A whole specification sees all.
     pub channels: Option<Rc<BTreeSet<Tag>>>,
+    /// Where a member of `ALL` is written.
+    pub span: Option<Span>,
 }
 
 impl Requirement {
     pub fn whole(start: Term) -> Requirement {
-        Requirement { start, name: None, channels: None }
+        Requirement { start, name: None, channels: None, span: None }
     }
 
     /// Every requirement sees termination.
@@ -49,6 +51,23 @@ impl Machine<'_> {
         Ok(requirements)
     }
 
+    /// A process that does just what all the requirements allow.
+    pub fn conjunction(&mut self, requirements: &[Requirement]) -> Result<Term> {
+        if let [Requirement { start, channels: None, .. }] = requirements {
+            return Ok(start.clone());
+        }
+        let alphabet = |requirement: &Requirement| {
+            let channels =
+                requirement.channels.iter().flat_map(|channels| channels.iter().copied().map(Value::Tag));
+            Alphabet(Set::starting_with(channels.collect(), None))
+        };
+        let members: Vec<Term> = requirements.iter().map(|requirement| requirement.start.clone()).collect();
+        let together = self
+            .eval
+            .term(Op::Parallel(Sharing::Each(requirements.iter().map(alphabet).collect())), &members)?;
+        self.eval.term(Op::Joint, &[together])
+    }
+
     /// `enclosing` counts the `ALL`s that led here.
     fn gather(
         &mut self,
@@ -60,7 +79,7 @@ impl Machine<'_> {
         let start = self.eval.unfold(closure)?;
         let Op::All(members) = &start.op else {
             let channels = name.is_some().then(|| Rc::new(self.eval.mentions(closure)));
-            found.push(Requirement { start, name: name.map(Rc::from), channels });
+            found.push(Requirement { start, name: name.map(Rc::from), channels, span: None });
             return Ok(());
         };
         if found.len().max(enclosing) > MOST_REQUIREMENTS {
@@ -77,8 +96,11 @@ impl Machine<'_> {
                 }
                 _ => self.eval.name_process(member),
             };
+            let first = found.len();
             let gathered = self.gather(member, Some(name), enclosing + 1, found);
             written.get(index).map_or(gathered.clone(), |&text| self.eval.at(text, gathered))?;
+            let span = written.get(index).map(|&text| program.tree.span(text));
+            found[first..].iter_mut().for_each(|requirement| requirement.span = requirement.span.or(span));
         }
         Ok(())
     }

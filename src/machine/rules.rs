@@ -90,6 +90,9 @@ impl Machine<'_> {
                 }
                 Ok(steps)
             }
+            Op::Joint => self.each_step(term, probe, |_, _, label| {
+                Ok(if label == Label::DONE { Yield } else { Stay(label) })
+            }),
             Op::Hide(hidden) => self.hide(term, hidden, probe),
             Op::Rename(renaming) => self.rename(term, renaming, probe),
             Op::Ignoring(ignored) => self.ignore(term, ignored, probe),

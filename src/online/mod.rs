@@ -1,14 +1,19 @@
-//! Judges runs of a system: live, with tests derived on the fly, or from a log.
+//! Judges runs of a system: with tests derived on the fly, with those of a suite, or from a log.
 
+mod bench;
 mod monitor;
-mod on_real_clock;
-mod on_virtual_clock;
+mod real_session;
 mod recorder;
 mod run;
+mod script;
+mod session;
 mod strategy;
 mod tester;
+mod virtual_session;
 
+pub use bench::{Bench, Timing};
 pub use monitor::monitor;
 pub use recorder::Recorder;
 pub use run::Run;
+pub use script::run_test;
 pub use tester::{Settings, test};

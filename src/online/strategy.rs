@@ -58,7 +58,7 @@ pub struct Strategy {
 }
 
 impl View {
-    pub fn new(machine: &Machine<'_>, forecasts: &[Forecast], now: Time) -> View {
+    pub fn new(machine: &Machine<'_>, forecasts: &[Forecast], now: Time) -> Result<View> {
         let deadline = forecasts.iter().filter_map(|forecast| forecast.deadline).min();
         let mut bounds: Vec<Time> = forecasts
             .iter()
@@ -69,14 +69,15 @@ impl View {
         bounds.dedup();
         let (mut state, mut inputs, mut has_outputs) = (0u64, Vec::<(Tag, Vec<Offered>)>::new(), false);
         for (config, _) in forecasts.iter().flat_map(|forecast| &forecast.stays) {
+            machine.require_directions(&config.behaviour)?;
             state = state.wrapping_add(FxBuildHasher.hash_one(&config.term));
             let listed =
                 config.behaviour.offers().map(|label| (machine.channel(label), Offered::Listed(label)));
             for (channel, offer) in listed.chain(
                 config.behaviour.open.iter().map(|open| (open.start.head(), Offered::Open(open.clone()))),
             ) {
-                let Some(channel) = channel
-                    .filter(|&channel| machine.program().tag(channel).direction == Some(Direction::Input))
+                let Some(channel) =
+                    channel.filter(|&channel| machine.channel_direction(channel) == Some(Direction::Input))
                 else {
                     has_outputs = true;
                     continue;
@@ -87,7 +88,7 @@ impl View {
                 }
             }
         }
-        View { now, state, bounds, deadline, inputs, has_outputs }
+        Ok(View { now, state, bounds, deadline, inputs, has_outputs })
     }
 
     /// Nothing can ever happen again.

@@ -1,6 +1,7 @@
 //! The objects that `--format json` prints. Scripts depend on these names.
 
 use super::distinct_lines;
+use super::suite::Tested;
 use crate::check::Outcome;
 use crate::eval::Evaluator;
 use crate::halt::{Problem, Span};
@@ -79,7 +80,7 @@ pub struct Run {
     outputs: u64,
     resets: u64,
     races: u64,
-    seconds: f64,
+    pub seconds: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,6 +93,35 @@ pub struct Run {
     explanation: Explanation,
     #[serde(skip_serializing_if = "String::is_empty")]
     stderr: String,
+}
+
+#[derive(Serialize)]
+pub struct Generated {
+    pub tests: usize,
+    pub steps: usize,
+    pub claims: Vec<String>,
+}
+
+/// `reason` and `trace` are those of the first test with the run's own verdict.
+#[derive(Serialize)]
+pub struct SuiteRun {
+    steps: u64,
+    seconds: f64,
+    seed: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace: Option<Vec<String>>,
+    tests: Vec<Tested>,
+}
+
+impl SuiteRun {
+    pub fn new(tests: Vec<Tested>, verdict: Verdict, seed: u64, seconds: f64) -> SuiteRun {
+        let first = tests.iter().find(|test| test.verdict == verdict).map(|test| &test.run);
+        let (reason, trace) =
+            (first.and_then(Run::reason).map(str::to_owned), first.and_then(|run| run.trace.clone()));
+        SuiteRun { steps: tests.iter().map(|test| test.run.steps).sum(), seconds, seed, reason, trace, tests }
+    }
 }
 
 #[derive(Serialize)]
@@ -177,6 +207,10 @@ impl Assertion {
 }
 
 impl Run {
+    pub fn reason(&self) -> Option<&str> {
+        self.explanation.reason.as_deref()
+    }
+
     pub fn new(eval: &Evaluator<'_>, run: &crate::online::Run) -> Run {
         let (sources, &crate::online::Run { steps, inputs, outputs, resets, races, seconds, line, .. }) =
             (&eval.program.sources, run);

@@ -2,6 +2,7 @@
 
 pub mod json;
 mod problem;
+pub mod suite;
 pub mod text;
 
 pub use problem::{Severity, render};

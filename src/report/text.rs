@@ -28,7 +28,7 @@ pub fn assertion(sources: &Sources, index: usize, text: &str, outcome: &Outcome)
     printable(&report)
 }
 
-pub fn summary(verdicts: &[Verdict]) -> String {
+pub fn summary(verdicts: &[Verdict], noun: &str) -> String {
     let kinds = [
         (Verdict::Pass, "passed"),
         (Verdict::Fail, "failed"),
@@ -40,8 +40,8 @@ pub fn summary(verdicts: &[Verdict]) -> String {
     let parts: Vec<String> =
         counts.filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).collect();
     match parts.is_empty() {
-        true => "no assertions to check\n".to_owned(),
-        false => format!("{}: {}\n", count(verdicts.len() as u64, "assertion"), parts.join(", ")),
+        true => format!("no {noun}s to check\n"),
+        false => format!("{}: {}\n", count(verdicts.len() as u64, noun), parts.join(", ")),
     }
 }
 
@@ -77,6 +77,18 @@ pub fn run(eval: &Evaluator<'_>, run: &Run, footer: &[String]) -> String {
     footer.iter().for_each(|text| line(&mut report, text));
     run.notes.iter().for_each(|note| line(&mut report, &format!("note: {note}")));
     printable(&report)
+}
+
+/// One test of a suite.
+pub fn test(eval: &Evaluator<'_>, index: usize, purpose: &str, tested: &Run) -> String {
+    let details = match (tested.verdict, &tested.reason) {
+        (Verdict::Fail | Verdict::Error, _) => {
+            run(eval, tested, &[]).lines().map(|text| format!("   {text}\n")).collect()
+        }
+        (_, Some(reason)) => format!("   {reason}\n"),
+        _ => String::new(),
+    };
+    printable(&format!("{index}. {}: {purpose}\n{details}", tested.verdict.name()))
 }
 
 fn counterexample(report: &mut String, sources: &Sources, found: &Counterexample) {
@@ -156,6 +168,6 @@ fn line(report: &mut String, text: &str) {
     let _ = writeln!(report, "   {text}");
 }
 
-fn count(number: u64, noun: &str) -> String {
+pub(super) fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -23,41 +23,63 @@ pub enum Layer {
     Prelude,
     Library,
     User,
+    /// A mutant of the user's model.
+    Variant,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Script {
     pub sources: Sources,
     pub tree: Tree,
     /// In source order, with includes in place.
     pub declarations: Vec<(Layer, Declaration)>,
-    /// Expressions and assertions from outside the file, such as the command line.
-    pub expressions: Vec<ExprId>,
+    /// Expressions from outside the file, such as the command line, each with the last layer it sees.
+    pub expressions: Vec<(Layer, ExprId)>,
     pub assertions: Vec<Assertion>,
-    /// That of the main file.
-    pub dialect: Dialect,
+    /// All that was read, for reading it again without the files.
+    pub bundle: Vec<Bundled>,
     /// Every file read so far.
     files: Vec<PathBuf>,
 }
 
-impl Script {
-    pub fn new(dialect: Dialect) -> Script {
-        Script {
-            sources: Sources::default(),
-            tree: Tree::default(),
-            declarations: Vec::new(),
-            expressions: Vec::new(),
-            assertions: Vec::new(),
-            dialect,
-            files: Vec::new(),
-        }
-    }
+/// One file of a model. The main one comes first, and the others in the order of their includes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bundled {
+    pub name: String,
+    pub text: String,
+    /// The place in the bundle of the file that includes it, and the name that it has there.
+    pub included: Option<(usize, String)>,
+}
 
+const LIBRARY_NAME: &str = "<requirements>";
+
+impl Script {
     /// Reads the main file, whose text is `text`.
     pub fn read(&mut self, path: &Path, text: &str) -> Result<(), Problem> {
-        self.declare(Path::new("<built in>"), PRELUDE, Layer::Prelude, &mut Vec::new())?;
+        self.read_prelude()?;
         let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        self.declare(path, text, Layer::User, &mut vec![identity])
+        self.read_file(path, text, None, &mut vec![identity])?;
+        // A bundle should not depend on where it was made.
+        let folder = path.parent().unwrap_or(Path::new(""));
+        for file in &mut self.bundle {
+            file.name = Path::new(&file.name)
+                .strip_prefix(folder)
+                .map_or(file.name.clone(), |short| short.display().to_string());
+        }
+        Ok(())
+    }
+
+    /// File `i` of the bundle becomes source `i + 1`.
+    pub fn read_bundle(&mut self, bundle: &[Bundled]) -> Result<(), Problem> {
+        self.read_prelude()?;
+        self.bundle = bundle.to_vec();
+        self.unpack(bundle, &mut 0, Layer::User)
+    }
+
+    /// Adds a changed copy of the model's equations. Later expressions see those instead of the
+    /// first ones, and both share the channels and types.
+    pub fn read_variant(&mut self, bundle: &[Bundled]) -> Result<(), Problem> {
+        self.unpack(bundle, &mut 0, Layer::Variant)
     }
 
     /// `origin` names the text in errors.
@@ -71,40 +93,85 @@ impl Script {
     }
 
     fn add_fragment(&mut self, origin: &str, text: &str, start: Token<'static>) -> Result<(), Problem> {
-        let file = self.sources.add(origin.to_owned(), text, self.dialect);
+        let dialect = self.bundle.first().map_or(Dialect::Timed, |main| Dialect::of(Path::new(&main.name)));
+        let file = self.sources.add(origin.to_owned(), text, dialect);
+        let layer = self.declarations.last().map_or(Layer::User, |last| last.0.max(Layer::User));
         match parse(&self.sources, file, &mut self.tree, start)? {
-            Parsed::Expression(expression) => self.expressions.push(expression),
+            Parsed::Expression(expression) => self.expressions.push((layer, expression)),
             Parsed::Assertion(assertion) => self.assertions.push(assertion),
             Parsed::Script(_) => {}
         }
         Ok(())
     }
 
-    /// `reading` lists the files whose includes led here.
+    fn read_prelude(&mut self) -> Result<(), Problem> {
+        self.declare("<built in>", PRELUDE, Layer::Prelude, &mut |_, _| Ok(()))
+    }
+
     fn declare(
         &mut self,
-        path: &Path,
+        name: &str,
         text: &str,
         layer: Layer,
-        reading: &mut Vec<PathBuf>,
+        include: Includer<'_>,
     ) -> Result<(), Problem> {
-        let file = self.sources.add(path.display().to_string(), text, Dialect::of(path));
+        let layer = if name == LIBRARY_NAME { Layer::Library } else { layer };
+        let file = self.sources.add(name.to_owned(), text, Dialect::of(Path::new(name)));
         if let Parsed::Script(declarations) = parse(&self.sources, file, &mut self.tree, Token::StartScript)?
         {
             for declaration in declarations {
                 match declaration {
-                    Declaration::Include(target) => self.include(path, &target, reading)?,
-                    other => self.declarations.push((layer, other)),
+                    Declaration::Include(target) => include(self, &target)?,
+                    Declaration::Equation(_) => self.declarations.push((layer, declaration)),
+                    _ if layer == Layer::Variant => {}
+                    _ => self.declarations.push((layer, declaration)),
                 }
             }
         }
         Ok(())
     }
 
-    fn include(&mut self, from: &Path, target: &Named, reading: &mut Vec<PathBuf>) -> Result<(), Problem> {
+    fn unpack(&mut self, bundle: &[Bundled], next: &mut usize, layer: Layer) -> Result<(), Problem> {
+        let place = std::mem::replace(next, *next + 1);
+        let Some(file) =
+            bundle.get(place).filter(|file| layer != Layer::Variant || file.name != LIBRARY_NAME)
+        else {
+            return Ok(());
+        };
+        self.declare(&file.name, &file.text, layer, &mut |this, target| {
+            let is_next =
+                bundle.get(*next).is_some_and(|file| file.included == Some((place, target.name.to_string())));
+            if is_next { this.unpack(bundle, next, layer) } else { Ok(()) }
+        })
+    }
+
+    /// `reading` lists the files whose includes led here.
+    fn read_file(
+        &mut self,
+        path: &Path,
+        text: &str,
+        included: Option<(usize, String)>,
+        reading: &mut Vec<PathBuf>,
+    ) -> Result<(), Problem> {
+        let (place, name) = (self.bundle.len(), path.display().to_string());
+        self.bundle.push(Bundled {
+            name: name.clone(),
+            text: super::source::with_plain_line_ends(text),
+            included,
+        });
+        self.declare(&name, text, Layer::User, &mut |this, target| this.include(path, place, target, reading))
+    }
+
+    fn include(
+        &mut self,
+        from: &Path,
+        place: usize,
+        target: &Named,
+        reading: &mut Vec<PathBuf>,
+    ) -> Result<(), Problem> {
         let path = from.parent().unwrap_or(Path::new("")).join(&*target.name);
         let is_library = matches!(&*target.name, "requirements" | "requirements.tcsp") && !path.is_file();
-        let path = if is_library { PathBuf::from("<requirements>") } else { path };
+        let path = if is_library { PathBuf::from(LIBRARY_NAME) } else { path };
         let identity = path.canonicalize().unwrap_or_else(|_| path.clone());
         if reading.contains(&identity) {
             return Err(Problem::at(target.span, format!("{} includes itself", path.display())));
@@ -117,13 +184,13 @@ impl Script {
             return Ok(());
         }
         self.files.push(identity.clone());
-        if is_library {
-            return self.declare(&path, REQUIREMENTS, Layer::Library, reading);
-        }
-        let text = read_text(&path).map_err(|problem| Problem { span: Some(target.span), ..problem })?;
+        let text = if is_library { Ok(REQUIREMENTS.to_owned()) } else { read_text(&path) };
+        let text = text.map_err(|problem| Problem { span: Some(target.span), ..problem })?;
         reading.push(identity);
-        self.declare(&path, &text, Layer::User, reading)?;
+        self.read_file(&path, &text, Some((place, target.name.to_string())), reading)?;
         reading.pop();
         Ok(())
     }
 }
+
+type Includer<'i> = &'i mut dyn FnMut(&mut Script, &Named) -> Result<(), Problem>;

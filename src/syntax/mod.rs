@@ -10,7 +10,7 @@ mod token;
 mod tree;
 mod walk;
 
-pub use load::{Layer, Script, library_defines};
+pub use load::{Bundled, Layer, Script, library_defines};
 pub use parse::parse_literal;
 pub use source::{Dialect, Sources, read_text};
 pub use tree::*;

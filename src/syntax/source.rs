@@ -37,7 +37,7 @@ pub struct Sources(Vec<Source>);
 
 impl Sources {
     pub fn add(&mut self, name: String, text: &str, dialect: Dialect) -> u32 {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = with_plain_line_ends(text);
         let later_starts = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(later_starts).collect();
         self.0.push(Source { name, text, dialect, line_starts });
@@ -86,6 +86,10 @@ impl Sources {
         let column = source.text[start..span.start as usize].chars().count() + 1;
         format!("{}:{column}", self.place(span))
     }
+}
+
+pub(super) fn with_plain_line_ends(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 pub fn read_text(path: &Path) -> Result<String, Problem> {

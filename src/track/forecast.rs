@@ -25,12 +25,18 @@ pub struct Forecast {
     pub deadline: Option<Time>,
     /// False where hidden steps go on beyond what was explored.
     pub complete: bool,
+    /// The times at which an event starts to lead somewhere else, as `a@u` makes it.
+    cuts: Vec<Time>,
 }
 
 impl Forecast {
     /// The times at which something changes.
     pub fn bounds(&self) -> impl Iterator<Item = Time> + '_ {
-        self.stays.iter().flat_map(|(_, stay)| [Some(stay.low.0), stay.high.map(|high| high.0)]).flatten()
+        self.stays
+            .iter()
+            .flat_map(|(_, stay)| [Some(stay.low.0), stay.high.map(|high| high.0)])
+            .flatten()
+            .chain(self.cuts.iter().copied())
     }
 
     /// Each offer, with the times at which it may stand.
@@ -61,7 +67,7 @@ impl Offered {
     pub fn direction(&self, machine: &Machine<'_>) -> Option<Direction> {
         match self {
             Offered::Listed(label) => machine.direction(*label),
-            Offered::Open(open) => machine.program().tag(open.start.head()?).direction,
+            Offered::Open(open) => machine.channel_direction(open.start.head()?),
         }
     }
 }
@@ -139,6 +145,15 @@ impl Tracker {
                 }
             }
         };
+        let mut cuts = Vec::new();
+        for ((), config) in pool.iter() {
+            for guard in
+                config.behaviour.visible().iter().flat_map(|edge| edge.guards()).filter(|guard| !guard.upper)
+            {
+                let passed = config.zone.with(guard.constraint(self.scale, 1)?);
+                cuts.extend(passed.map(|zone| origin.plus(self.scale.time(zone.least(TIME)))).transpose()?);
+            }
+        }
         let stays = pool.drain().map(|((), config)| Ok((self.interval(&config.zone, origin)?, config)));
         let stays: Vec<(Config, Interval)> =
             stays.map(|stay: Result<_>| stay.map(|(when, config)| (config, when))).collect::<Result<_>>()?;
@@ -147,6 +162,7 @@ impl Tracker {
             deadline: ends.filter(|_| complete).and_then(|ends| ends.into_iter().max()),
             stays,
             complete,
+            cuts,
         })
     }
 

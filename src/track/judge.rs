@@ -1,12 +1,13 @@
 //! Judges a trace against a specification, one entry at a time.
 
 use super::explain::History;
-use super::tracker::{Cursor, Kind, LANES, Pending, Tracker};
+use super::tracker::{Cursor, Kind, LANES, Pending, TIME, Tracker};
 use super::{Complaint, Config, Forecast, Pool};
+use crate::eval::Term;
 use crate::halt::{Halt, Result};
 use crate::machine::{Label, Machine, Requirement};
 use crate::syntax::{Direction, TimedRelation};
-use crate::time::Time;
+use crate::time::{Time, Zone};
 use crate::trace::{Action, Entry, Fact};
 
 /// The machine's caches are emptied when they outgrow this many terms and events.
@@ -135,7 +136,7 @@ impl Judge {
                     Some(channel) if self.relation.outputs_are_due() => {
                         Some(machine.require_direction(channel)?)
                     }
-                    Some(channel) => machine.program().tag(channel).direction,
+                    Some(channel) => machine.channel_direction(channel),
                     None => Some(Direction::Output),
                 };
                 // Where nobody knows who decides an event, it may have been either.
@@ -323,6 +324,45 @@ impl Judge {
     /// The states that each requirement may be in.
     pub fn configs(&self) -> impl Iterator<Item = &Config> {
         self.trackers.iter().flat_map(|tracker| tracker.states.iter().map(|state| &state.1))
+    }
+
+    /// Assumes that every hidden step that is due now has been taken.
+    pub fn drop_unstable(&mut self, machine: &mut Machine<'_>) -> Result<()> {
+        for tracker in &mut self.trackers {
+            tracker.states = tracker.rescaling(|tracker| {
+                let mut stable = Vec::new();
+                for (cursor, config) in &tracker.states {
+                    stable.extend(
+                        tracker
+                            .stepper(machine)
+                            .while_stable(config)?
+                            .map(|zone| (*cursor, Config { zone, ..config.clone() })),
+                    );
+                }
+                Ok(stable)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Each state's term and the range of each of its clocks, in order.
+    pub fn fingerprint(&self) -> Vec<(Term, Vec<Option<Time>>)> {
+        let of_tracker = |tracker: &Tracker| -> Vec<_> {
+            let ends = |zone: &Zone, clock| {
+                [zone.get(0, clock), zone.get(clock, 0)]
+                    .map(|end| end.is_finite().then(|| tracker.scale.time(end.ticks())))
+            };
+            let ranges =
+                |zone: &Zone| (TIME + 1..=zone.clocks()).flat_map(|clock| ends(zone, clock)).collect();
+            let mut states: Vec<_> = tracker
+                .states
+                .iter()
+                .map(|(_, config)| (config.term.clone(), ranges(&config.zone)))
+                .collect();
+            states.sort();
+            states
+        };
+        self.trackers.iter().flat_map(of_tracker).collect()
     }
 
     /// Fails if the specification can never let time pass again.

@@ -8,26 +8,30 @@ use rustc_hash::FxHashMap;
 
 /// On failure the sources come back, for showing the problems.
 pub fn resolve(script: Script) -> Result<Program, (Sources, Vec<Problem>)> {
-    let Script { sources, tree, declarations, expressions, assertions, .. } = script;
+    let Script { sources, tree, declarations, expressions, assertions, bundle, .. } = script;
     let mut resolver = Resolver::new(&tree, &sources);
-    for layer in [Layer::Prelude, Layer::Library, Layer::User] {
+    for layer in [Layer::Prelude, Layer::Library, Layer::User, Layer::Variant] {
         let own: Vec<_> =
             declarations.iter().filter(|(of, _)| *of == layer).map(|(_, declaration)| declaration).collect();
         resolver.layer(&own);
+        expressions
+            .iter()
+            .filter(|(sees, _)| *sees == layer)
+            .for_each(|&(_, expression)| resolver.expression(expression));
     }
     if !assertions.is_empty() {
         resolver.program.assertions = assertions;
         resolver.program.prints.clear();
         resolver.program.assertions.clone().iter().for_each(|assertion| resolver.claim(assertion.claim));
     }
-    expressions.iter().for_each(|&expression| resolver.expression(expression));
     let Resolver { program, mut problems, .. } = resolver;
     if !problems.is_empty() {
         problems.sort_by_key(|problem| problem.span);
         problems.dedup();
         return Err((sources, problems));
     }
-    let mut program = Program { sources, tree, expressions, ..program };
+    let expressions = expressions.into_iter().map(|(_, expression)| expression).collect();
+    let mut program = Program { sources, tree, expressions, bundle, ..program };
     processes::mark(&mut program);
     let errors = lint::impossible_delays(&program);
     if !errors.is_empty() {

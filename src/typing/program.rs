@@ -2,9 +2,10 @@
 
 use super::Builtin;
 use crate::halt::{Problem, Span};
-use crate::syntax::{Assertion, Direction, ExprId, Name, Sources, Tree};
+use crate::syntax::{Assertion, Bundled, Direction, ExprId, Name, Sources, Tree};
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 /// A local name. Each binding place has its own, numbered in the order of the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -105,6 +106,7 @@ pub struct Local {
 pub struct Program {
     pub sources: Sources,
     pub tree: Tree,
+    pub bundle: Vec<Bundled>,
     pub definitions: Vec<Definition>,
     pub tags: Vec<TagInfo>,
     pub assertions: Vec<Assertion>,
@@ -159,6 +161,20 @@ impl Program {
             Meaning::Local(symbol) => self.local(symbol).definition,
             _ => None,
         }
+    }
+
+    /// Every expression in `roots`, and in the definitions that they use.
+    pub fn reachable(&self, mut roots: Vec<ExprId>) -> BTreeSet<ExprId> {
+        let mut seen = BTreeSet::new();
+        while let Some(expression) = roots.pop() {
+            if seen.insert(expression) {
+                roots.extend(self.tree.parts(expression));
+                roots.extend(
+                    self.referent(expression).iter().flat_map(|&id| self.definition(id).form.bodies()),
+                );
+            }
+        }
+        seen
     }
 
     /// The innermost definition whose text holds `expression`.

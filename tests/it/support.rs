@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use tcsp::budget::{Budget, Limits};
 use tcsp::check::Outcome;
 use tcsp::machine::Machine;
-use tcsp::syntax::{Dialect, Script};
+use tcsp::syntax::Script;
 use tcsp::typing::{Program, resolve};
 
 /// Calls `work` with a machine for `source`. `expressions` become `Program::expressions`.
@@ -15,7 +15,7 @@ pub fn with_machine<T: Send>(
     work: impl FnOnce(&Program, &mut Machine<'_>) -> T + Send,
 ) -> T {
     tcsp::on_deep_stack(|| {
-        let mut script = Script::new(Dialect::Timed);
+        let mut script = Script::default();
         let read = script.read(Path::new("model.tcsp"), source);
         let read =
             read.and_then(|()| expressions.iter().try_for_each(|text| script.add_expression("test", text)));

@@ -61,6 +61,7 @@ impl Knowledge<'_> {
             let is_input = self.relation == TimedRelation::Ioco
                 && stepper.machine.direction(label) == Some(Direction::Input);
             if is_input
+                && self.goal != Some(index)
                 && edges.is_empty()
                 && let Some(stable) = stepper.while_stable(&config)?
             {
@@ -75,6 +76,8 @@ impl Knowledge<'_> {
         }
         let mut delay = Delay {
             relation: self.relation,
+            goal: self.goal,
+            is_told_refusals: self.is_told_refusals,
             offers,
             span: span.clone(),
             refused: BTreeSet::new(),
@@ -105,6 +108,8 @@ impl Knowledge<'_> {
 
 struct Delay<'d> {
     relation: TimedRelation,
+    goal: Option<usize>,
+    is_told_refusals: bool,
     offers: Option<&'d [u32]>,
     span: Zone,
     refused: BTreeSet<Label>,
@@ -156,7 +161,12 @@ impl Delay<'_> {
         if self.relation.outputs_are_due() {
             stepper.machine.require_directions(&config.behaviour)?;
         }
-        if self.may_wait(stepper.machine, &config)? {
+        let may_wait = if self.goal == Some(index) {
+            !config.behaviour.urgent
+        } else {
+            self.may_wait(stepper.machine, &config)?
+        };
+        if may_wait {
             stepper.wait(&mut config)?;
         }
         if config.zone.intersect(&self.span) { self.pool.add(stepper, &index, config) } else { Ok(()) }
@@ -170,6 +180,11 @@ impl Delay<'_> {
         };
         if self.relation == TimedRelation::Traces {
             return Ok(true);
+        }
+        if self.is_told_refusals {
+            return offers.iter().try_fold(true, |all, &refused| {
+                Ok(all && machine.edges_on(&config.term, Label(refused))?.is_empty())
+            });
         }
         let behaviour = machine.listed_in_full(&config.term)?;
         let mut shown =

@@ -18,6 +18,7 @@ mod shape;
 
 use super::numbering::Numbering;
 use super::timed::{Branch, Embeddings, Fate, Idling, Observer};
+use crate::eval::Term;
 use crate::halt::{Halt, Result};
 use crate::machine::{Label, Machine, Requirement};
 use crate::syntax::TimedRelation;
@@ -41,6 +42,10 @@ pub struct Knowledge<'r> {
     /// The most configurations with anchors that a shape may hold.
     capacity: usize,
     pub has_dropped: bool,
+    /// Whether a delay comes with the events refused in it, instead of those on offer.
+    pub is_told_refusals: bool,
+    /// This requirement only steers a walk, so nothing in it is due or unspecified.
+    pub goal: Option<usize>,
     /// The configurations handled so far that shared their term with another. It stays at zero for
     /// a deterministic specification, and measures how hard a nondeterministic one is.
     ambiguity: usize,
@@ -64,6 +69,8 @@ impl<'r> Knowledge<'r> {
             Default::default();
         let shapes = [Shape::default()].into_iter().collect();
         Knowledge {
+            is_told_refusals: false,
+            goal: None,
             requirements,
             relation,
             scale,
@@ -76,6 +83,17 @@ impl<'r> Knowledge<'r> {
             timed_steps,
             embeddings,
         }
+    }
+
+    /// The states that each requirement may be in, in order.
+    pub fn terms(&self, known: u32) -> Vec<(usize, Term)> {
+        let mut terms: Vec<_> = self.shapes[known as usize]
+            .members
+            .iter()
+            .map(|member| (member.requirement, member.term.clone()))
+            .collect();
+        terms.dedup();
+        terms
     }
 
     pub fn blame_growth(&self, halt: Halt, machine: &Machine<'_>) -> Halt {

@@ -9,14 +9,12 @@ use crate::check::graph::slot;
 use crate::check::numbering::Numbering;
 use crate::eval::Term;
 use crate::halt::{Problem, Result};
-use crate::machine::{Label, Machine};
+use crate::machine::{Label, Machine, on_cycles};
 use crate::syntax::{Direction, TimedRelation};
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
+use crate::time::Zone;
 use std::rc::Rc;
 
-/// How far a search goes when a verdict does not rest on it.
-const GLANCE: usize = 100_000;
+const TIMELOCK: &str = "hidden steps go on for ever, and never let time pass";
 
 /// Explains everything, and ends the run at termination.
 struct Indifferent(Rc<[Rc<Branch>]>);
@@ -29,175 +27,187 @@ impl Observer for Indifferent {
         label: Label,
         _: Idling,
         _: &Numbering,
-        _: Option<crate::time::Zone>,
+        _: Option<Zone>,
     ) -> Result<Rc<[Rc<Branch>]>> {
         Ok(if label == Label::DONE { Rc::new([]) } else { self.0.clone() })
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Wanted {
-    deadlock: bool,
-    timelock: bool,
-    endless_outputs: bool,
+#[derive(Clone, Copy, PartialEq)]
+enum Sought {
+    Nothing,
+    Deadlock,
+    /// A cycle of hidden steps that take no time. Without one there is no timelock.
+    Spin,
+    Timelock,
 }
 
 struct Audit {
     search: Search<Indifferent>,
-    /// The due steps that were taken, as (source, target, label).
+    /// The steps taken that need no time and that nobody outside decides, as (source, target, label).
     due: Vec<(u32, u32, Label)>,
+    keeps_outputs: bool,
     finished: bool,
 }
 
 impl Audit {
     fn new(automaton: Automaton) -> Audit {
         let observer = Indifferent(timeless(Fate::Knows { known: 0, anchors: Vec::new() }));
-        Audit { search: Search::new(automaton, observer), due: Vec::new(), finished: false }
+        Audit {
+            search: Search::new(automaton, observer),
+            due: Vec::new(),
+            keeps_outputs: false,
+            finished: false,
+        }
+    }
+
+    /// Finding the locked readings of every state is dear, so a plain search looks for a spin first.
+    fn find_timelock(
+        mut self,
+        machine: &mut Machine<'_>,
+        most_nodes: usize,
+    ) -> (Audit, Result<Option<Witness>>) {
+        let mut found = self.run(machine, Sought::Spin, most_nodes);
+        if found.is_ok() && self.spins() {
+            self = Audit { keeps_outputs: self.keeps_outputs, ..Audit::new(self.search.design) };
+            found = self.run(machine, Sought::Timelock, most_nodes);
+        }
+        (self, found)
     }
 
     fn run(
         &mut self,
         machine: &mut Machine<'_>,
-        wanted: Wanted,
+        sought: Sought,
         most_nodes: usize,
     ) -> Result<Option<Witness>> {
-        let found = self.explore(machine, wanted, most_nodes);
+        let found = self.explore(machine, sought, most_nodes);
         found.map_err(|halt| blame_growth(halt, machine, [&self.search.design.network]))
     }
 
     fn explore(
         &mut self,
         machine: &mut Machine<'_>,
-        wanted: Wanted,
+        sought: Sought,
         most_nodes: usize,
     ) -> Result<Option<Witness>> {
-        let search = &mut self.search;
-        search.faithful = wanted.timelock;
-        search.begin(machine)?;
-        let mut locks = Vec::new();
-        while let Some(number) = search.take() {
+        self.search.faithful = sought == Sought::Timelock;
+        self.search.begin(machine)?;
+        let (mut locks, mut next_look) = (Vec::new(), 64);
+        while let Some(number) = self.search.take() {
+            let search = &mut self.search;
             let state = search.nodes[number as usize].state;
-            if wanted.timelock && slot::<Option<Vec<_>>>(&mut locks, state).is_none() {
+            if sought == Sought::Timelock && slot::<Option<Vec<_>>>(&mut locks, state).is_none() {
                 locks[state as usize] = Some(locked_readings(machine, &mut search.design, state)?);
             }
             let node = &search.nodes[number as usize];
-            let reached = |locked: &&crate::time::Zone| {
-                node.zone.clone().is_some_and(|mut zone| zone.intersect(locked))
-            };
+            let reached = |locked: &&Zone| node.zone.clone().is_some_and(|mut zone| zone.intersect(locked));
             let locked = locks.get(state as usize).into_iter().flatten().flatten().find(reached);
-            if locked.is_some() || (wanted.deadlock && search.design.moves(machine, state)?.is_empty()) {
+            if locked.is_some()
+                || (sought == Sought::Deadlock && search.design.moves(machine, state)?.is_empty())
+            {
                 let path = search.path(search.nodes[number as usize].arrival.clone());
                 return Witness::new(machine, &mut search.design, &path, locked).map(Some);
             }
-            for (step, target) in
-                search.expand(machine, number)?.into_iter().filter(|_| wanted.endless_outputs)
-            {
-                if is_due(machine, step.label)
-                    && !search.design.is_timed(state, &step)
-                    && !search.design.location(machine, state)?.may_wait
-                {
-                    self.due.push((state, target, step.label));
-                }
+            for (step, target) in search.expand(machine, number)? {
+                let is_kept = match step.label {
+                    Label::HIDDEN => sought == Sought::Spin || self.keeps_outputs,
+                    label => {
+                        self.keeps_outputs
+                            && is_output(machine, label)
+                            && !search.design.location(machine, state)?.may_wait
+                    }
+                };
+                self.due.extend(
+                    (is_kept && search.design.may_be_instant(state, &step))
+                        .then_some((state, target, step.label)),
+                );
             }
-            if search.nodes.len() > most_nodes {
+            let count = search.nodes.len();
+            if count > most_nodes || (sought == Sought::Spin && count > next_look && self.spins()) {
                 return Ok(None);
             }
+            next_look = if count > next_look { count * 4 } else { next_look };
         }
         self.finished = true;
         Ok(None)
     }
 
-    /// An output on a cycle of steps that are all due.
-    fn endless_output(&self) -> Option<Label> {
-        let graph =
-            DiGraph::<(), ()>::from_edges(self.due.iter().map(|&(source, target, _)| (source, target)));
-        let mut group = vec![0; graph.node_count()];
-        for (number, members) in kosaraju_scc(&graph).into_iter().enumerate() {
-            members.into_iter().for_each(|member| group[member.index()] = number);
-        }
-        let mut cyclic = self.due.iter().filter(|step| group[step.0 as usize] == group[step.1 as usize]);
-        cyclic.find(|step| step.2.is_event()).map(|step| step.2)
+    fn spins(&self) -> bool {
+        !on_cycles(self.due.iter().copied().filter(|step| step.2 == Label::HIDDEN).collect()).is_empty()
     }
 }
 
 /// The automaton, and each of its states that can be reached.
 pub fn reachable(machine: &mut Machine<'_>, automaton: Automaton) -> Result<(Automaton, Vec<u32>)> {
     let mut audit = Audit::new(automaton);
-    audit.run(machine, Wanted::default(), usize::MAX)?;
+    audit.run(machine, Sought::Nothing, usize::MAX)?;
     let states = audit.search.nodes.iter().map(|node| node.state).collect();
     Ok((audit.search.design, states))
 }
 
-fn is_due(machine: &Machine<'_>, label: Label) -> bool {
-    label == Label::HIDDEN || machine.direction(label) == Some(Direction::Output)
+fn is_output(machine: &Machine<'_>, label: Label) -> bool {
+    machine.direction(label) == Some(Direction::Output)
 }
 
-fn freedom(
-    machine: &mut Machine<'_>,
+fn conclude(
+    machine: &Machine<'_>,
     attempt: &mut Attempt,
-    process: &Term,
-    wanted: Wanted,
+    audit: &Audit,
+    found: Result<Option<Witness>>,
     reason: &str,
 ) -> Finding {
-    let mut audit = Audit::new(Automaton::new(machine, attempt, process, TimedRelation::Failures)?);
-    let timelock =
-        wanted.timelock && audit.search.design.network.may_repeat_instantly(|label| label == Label::HIDDEN);
-    let found = audit.run(machine, Wanted { timelock, ..wanted }, usize::MAX);
     (attempt.outcome.states, attempt.outcome.transitions) = (audit.search.states(), audit.search.transitions);
     Ok(found?.map(|witness| witness.counterexample(machine, reason.to_owned())))
 }
 
 pub fn deadlock_freedom(machine: &mut Machine<'_>, attempt: &mut Attempt, process: &Term) -> Finding {
-    let wanted = Wanted { deadlock: true, ..Wanted::default() };
-    freedom(machine, attempt, process, wanted, "deadlock: no event, hidden step or timer is left")
+    let mut audit = Audit::new(Automaton::new(machine, attempt, process, TimedRelation::Failures)?);
+    let found = audit.run(machine, Sought::Deadlock, usize::MAX);
+    conclude(machine, attempt, &audit, found, "deadlock: no event, hidden step or timer is left")
 }
-
-const TIMELOCK: &str = "hidden steps go on for ever, and never let time pass";
 
 pub fn timelock_freedom(machine: &mut Machine<'_>, attempt: &mut Attempt, process: &Term) -> Finding {
-    freedom(
-        machine,
-        attempt,
-        process,
-        Wanted { timelock: true, ..Wanted::default() },
-        &format!("timelock: {TIMELOCK}"),
-    )
+    let automaton = Automaton::new(machine, attempt, process, TimedRelation::Failures)?;
+    let (audit, found) = Audit::new(automaton).find_timelock(machine, usize::MAX);
+    conclude(machine, attempt, &audit, found, &format!("timelock: {TIMELOCK}"))
 }
 
-/// Fails if one side of a timed refinement has a timelock, or an event that needs a direction and
-/// has none. Unless `thorough`, a large process is searched only in part.
+/// Fails if one side of a timed refinement has, in its first `most_nodes` states, a timelock or an
+/// event that needs a direction and has none.
 pub fn vet(
     machine: &mut Machine<'_>,
     attempt: &mut Attempt,
     side: &str,
     process: &Term,
     outputs_are_due: bool,
-    thorough: bool,
+    most_nodes: usize,
 ) -> Result<()> {
-    let mut audit =
-        Audit::new(Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due))?);
-    let network = &audit.search.design.network;
-    let wanted = Wanted {
-        timelock: network.may_repeat_instantly(|label| label == Label::HIDDEN),
-        endless_outputs: outputs_are_due && network.may_repeat_instantly(|label| is_due(machine, label)),
-        deadlock: false,
-    };
+    /// A mere note is not worth a full search.
+    const MOST_FOR_A_NOTE: usize = 10_000;
+    let automaton = Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due))?;
+    let network = &automaton.network;
+    let may_spin = network.may_repeat_instantly(|label| label == Label::HIDDEN);
+    let may_flood = outputs_are_due
+        && network.may_repeat_instantly(|label| label == Label::HIDDEN || is_output(machine, label));
     let undirected = outputs_are_due
         && network.labels().any(|label| label.is_event() && machine.direction(label).is_none());
-    if !(wanted.timelock || wanted.endless_outputs || undirected) {
+    if !(may_spin || may_flood || undirected) {
         return Ok(());
     }
-    let thorough = thorough && (wanted.timelock || undirected);
-    if let Some(witness) = audit.run(machine, wanted, if thorough { usize::MAX } else { GLANCE })? {
+    let most_nodes = if may_spin || undirected { most_nodes } else { most_nodes.min(MOST_FOR_A_NOTE) };
+    let (audit, found) =
+        Audit { keeps_outputs: may_flood, ..Audit::new(automaton) }.find_timelock(machine, most_nodes);
+    if let Some(witness) = found? {
         let reason = format!("{side} has a timelock, so it would meet every deadline: {TIMELOCK}");
         let span = witness.standing.first().copied();
         attempt.outcome.counterexample = Some(witness.counterexample(machine, reason.clone()));
         return Err(Problem { span, ..Problem::new(reason) }.into());
     }
-    if wanted.timelock && !audit.finished {
-        attempt.note(format!("{side} was searched for a timelock only in its first {GLANCE} states"));
+    if may_spin && !audit.finished {
+        attempt.note(format!("{side} was searched for a timelock only in its first {most_nodes} states"));
     }
-    if let Some(output) = audit.endless_output() {
+    if let Some(output) = on_cycles(audit.due).into_iter().find(|label| label.is_event()) {
         let output = machine.show(output);
         attempt.note(format!("{side} can have `{output}` due again and again at one instant; `ANY` from the library lets time pass between"));
     }

@@ -122,8 +122,10 @@ impl Automaton {
                     .map_or(Ok(Direction::Output), |channel| machine.require_direction(channel))?
                     == Direction::Output;
             }
-            // A specification's `within` is known to its term, which is then the only component.
-            output_due &= self.network.is_split() || self.network.behaviour(locals, 0).output_due;
+            // Terms for `within` and `ALL` have their own say, and are then the only component.
+            if !self.network.is_split() {
+                output_due = self.network.behaviour(locals, 0).output_due;
+            }
         }
         let location = Location {
             clocks,
@@ -146,8 +148,15 @@ impl Automaton {
     }
 
     /// Whether the move is a timer running out.
-    pub fn is_timed(&self, state: u32, step: &Move) -> bool {
+    fn is_timed(&self, state: u32, step: &Move) -> bool {
         self.network.edge(self.states.get(state), step.parts[0]).is_some_and(|edge| edge.timed)
+    }
+
+    pub fn may_be_instant(&self, state: u32, step: &Move) -> bool {
+        let (locals, part) = (self.states.get(state), step.parts[0]);
+        self.network
+            .edge(locals, part)
+            .is_none_or(|edge| self.network.behaviour(locals, part.component as usize).may_be_instant(edge))
     }
 
     pub fn effect(&self, state: u32, step: &Move) -> Result<Effect> {

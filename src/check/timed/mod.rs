@@ -13,6 +13,7 @@ mod witness;
 pub(super) use audit::{deadlock_freedom, timelock_freedom};
 pub(super) use erased::traces;
 pub(super) use refine::{confirm_design, polish, refinement};
-pub(super) use search::{Branch, Embeddings, Fate, Idling, Observer};
+pub(super) use schedule::Schedule;
+pub(super) use search::{Branch, Embeddings, Fate, Idling, Observer, rebased};
 pub use unfold::{Place, Step, TimedGraph, erased_graph, timed_graph};
 pub(super) use witness::Witness;

@@ -22,6 +22,10 @@ const CAPACITIES: [usize; 4] = [4, 12, 32, 96];
 const USUAL_EFFORT: usize = 1_000_000;
 /// How many false alarms the last round looks past, in search of a real counterexample.
 const MOST_FALSE_ALARMS: usize = 200;
+/// How many states are searched for a timelock: of a specification before a pass, and of either
+/// side before any other verdict.
+const SPECIFICATION_VETTED: usize = 100_000;
+const GLANCE: usize = 5_000;
 /// Refusals are thinned out one at a time only in a trace up to this long.
 const LONGEST_POLISHED: usize = 100;
 
@@ -59,18 +63,28 @@ pub fn refinement(
         attempt.note("a requirement that offers an input needs the design to accept it; `ignoring(Inputs, Design)` always does".to_owned());
     }
     let proved = matches!(found, Ok(None));
-    let mut vetted = vet(machine, attempt, "the design", design, due, proved);
+    let mut vetted =
+        vet(machine, attempt, "the design", design, due, if proved { usize::MAX } else { GLANCE });
     for requirement in requirements {
         let side = requirement
             .name
             .as_ref()
             .map_or("the specification".to_owned(), |name| format!("requirement `{name}`"));
-        vetted = vetted.and_then(|()| match vet(machine, attempt, &side, &requirement.start, due, false) {
-            Err(halt) if halt.is_limit() => {
-                attempt.note(format!("{side} was not searched for a timelock: {}", halt.message()));
-                Ok(())
+        vetted = vetted.and_then(|()| {
+            match vet(
+                machine,
+                attempt,
+                &side,
+                &requirement.start,
+                due,
+                if proved { SPECIFICATION_VETTED } else { GLANCE },
+            ) {
+                Err(halt) if halt.is_limit() => {
+                    attempt.note(format!("{side} was not searched for a timelock: {}", halt.message()));
+                    Ok(())
+                }
+                other => other,
             }
-            other => other,
         });
     }
     match vetted {

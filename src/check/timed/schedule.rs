@@ -1,19 +1,54 @@
 //! Finds simple exact times that meet a set of difference constraints.
 
+use super::search::{Branch, Fate};
 use crate::halt::{Halt, Result};
-use crate::time::{Bound, Scale, Time};
+use crate::time::{Bound, Constraint, Scale, Time, Zone};
 use std::collections::VecDeque;
+
+/// A clock reads the time since an instant, plus some ticks.
+pub type Reading = (usize, i64);
+
+/// Clock 0 reads zero at the instant `now`.
+pub fn reading(clocks: &[Reading], clock: usize, now: usize) -> Reading {
+    clock.checked_sub(1).map_or((now, 0), |index| clocks[index])
+}
 
 /// Instant 0 is time zero, and no instant is before it.
 #[derive(Default)]
 pub struct Schedule {
     /// `(later, earlier, bound)`: `later - earlier` is within `bound`.
-    constraints: Vec<(usize, usize, Bound)>,
+    pub constraints: Vec<(usize, usize, Bound)>,
 }
 
 impl Schedule {
     pub fn require(&mut self, later: usize, earlier: usize, bound: Bound) {
         self.constraints.push((later, earlier, bound));
+    }
+
+    /// Requires constraints on `clocks` to hold at the instant `now`.
+    pub fn require_all(
+        &mut self,
+        constraints: impl IntoIterator<Item = Constraint>,
+        clocks: &[Reading],
+        now: usize,
+    ) {
+        for Constraint { left, right, bound } in constraints {
+            let (left, right) = (reading(clocks, left, now), reading(clocks, right, now));
+            self.require(right.0, left.0, bound.shifted(right.1 - left.1));
+        }
+    }
+
+    /// Requires the delay from `instant` to the next to lead into `branch`, and moves the anchors on.
+    pub fn follow(&mut self, anchors: &mut Vec<Reading>, branch: &Branch, instant: usize) {
+        self.require(instant, instant + 1, Bound::ZERO);
+        anchors.push((instant, 0));
+        self.require_all(branch.cell.iter().flat_map(Zone::constraints), anchors, instant + 1);
+        if let Fate::Knows { anchors: rebased, .. } = &branch.fate {
+            *anchors = rebased
+                .iter()
+                .map(|&(clock, ticks)| (anchors[clock - 1].0, anchors[clock - 1].1 + ticks))
+                .collect();
+        }
     }
 
     /// The earliest times for `count` instants. A strict bound is passed by a round amount.

@@ -225,10 +225,7 @@ impl<O: Observer> Search<O> {
             return self.losses.push_back(arrival);
         };
         if arrival.branch.cell.is_some() {
-            zone = zone.select(
-                &(1..=own).chain(anchors.iter().map(|anchor| own + anchor.0)).collect::<SmallVec<[_; 16]>>(),
-            );
-            anchors.iter().enumerate().for_each(|(index, anchor)| zone.shift(own + index + 1, anchor.1));
+            zone = rebased(&zone, own, anchors);
         }
         let state = arrival.state;
         if self.is_covered(state, known, &zone) {
@@ -279,6 +276,14 @@ impl<O: Observer> Search<O> {
         path.reverse();
         path
     }
+}
+
+/// Keeps the first `own` clocks, and replaces those of a cell after them by the new anchors.
+pub fn rebased(zone: &Zone, own: usize, anchors: &[(usize, i64)]) -> Zone {
+    let mut zone = zone
+        .select(&(1..=own).chain(anchors.iter().map(|anchor| own + anchor.0)).collect::<SmallVec<[_; 16]>>());
+    anchors.iter().enumerate().for_each(|(index, anchor)| zone.shift(own + index + 1, anchor.1));
+    zone
 }
 
 /// The one outcome of a step that does not depend on time.

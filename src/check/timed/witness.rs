@@ -1,12 +1,12 @@
 //! Turns a path of the zone search into a trace with exact times.
 
 use super::automaton::Automaton;
-use super::schedule::Schedule;
-use super::search::{Arrival, Fate};
+use super::schedule::{Reading, Schedule, reading};
+use super::search::Arrival;
 use crate::check::{Counterexample, Line};
 use crate::halt::{Result, Span};
 use crate::machine::{Label, Machine};
-use crate::time::{Bound, Constraint, Time, Zone};
+use crate::time::{Bound, Time, Zone};
 use crate::trace::{Action, Entry, Fact};
 use crate::track::Complaint;
 
@@ -17,9 +17,6 @@ pub struct Witness {
     /// Where the design stands at the end.
     pub standing: Vec<Span>,
 }
-
-/// A clock reads the time since an instant of the path, plus some ticks.
-type Reading = (usize, i64);
 
 impl Witness {
     /// Step `i` of the path happens at instant `i`, and the last delay ends at one more. `ending`
@@ -36,24 +33,17 @@ impl Witness {
         for (instant, arrival) in path.iter().enumerate() {
             if let Some(step) = &arrival.step {
                 let effect = design.effect(path[instant - 1].state, step)?;
-                require(&mut schedule, effect.guards, &clocks, instant);
+                schedule.require_all(effect.guards, &clocks, instant);
                 clocks = effect.sources.iter().map(|&source| reading(&clocks, source, instant)).collect();
             }
             let end = instant + 1;
-            schedule.require(instant, end, Bound::ZERO);
             if !design.location(machine, arrival.state)?.may_wait {
                 schedule.require(end, instant, Bound::ZERO);
             }
-            require(&mut schedule, design.limits(arrival.state), &clocks, end);
-            anchors.push((instant, 0));
-            require(&mut schedule, arrival.branch.cell.iter().flat_map(Zone::constraints), &anchors, end);
-            if let Fate::Knows { anchors: rebased, .. } = &arrival.branch.fate {
-                let shifted =
-                    |&(clock, ticks): &(usize, i64)| (anchors[clock - 1].0, anchors[clock - 1].1 + ticks);
-                anchors = rebased.iter().map(shifted).collect();
-            }
+            schedule.require_all(design.limits(arrival.state), &clocks, end);
+            schedule.follow(&mut anchors, &arrival.branch, instant);
         }
-        require(&mut schedule, ending.into_iter().flat_map(Zone::constraints), &clocks, path.len());
+        schedule.require_all(ending.into_iter().flat_map(Zone::constraints), &clocks, path.len());
         let times = schedule.solve(path.len() + 1, design.scale)?;
         let last = design.states.get(path[path.len() - 1].state);
         let mut witness = Witness { entries: Vec::new(), standing: design.network.standing(machine, last) };
@@ -110,21 +100,5 @@ impl Witness {
             .map(|(entry, spans)| Line { text: entry.show(&machine.eval), spans })
             .collect();
         Counterexample { reason, trace, timed: true, design, ..Counterexample::default() }
-    }
-}
-
-fn reading(clocks: &[Reading], clock: usize, now: usize) -> Reading {
-    clock.checked_sub(1).map_or((now, 0), |index| clocks[index])
-}
-
-fn require(
-    schedule: &mut Schedule,
-    constraints: impl IntoIterator<Item = Constraint>,
-    clocks: &[Reading],
-    now: usize,
-) {
-    for Constraint { left, right, bound } in constraints {
-        let (left, right) = (reading(clocks, left, now), reading(clocks, right, now));
-        schedule.require(right.0, left.0, bound.shifted(right.1 - left.1));
     }
 }

@@ -236,6 +236,13 @@ pub fn read(lines: &[&str]) -> (Vec<Observation>, u32) {
         match fact.strip_prefix("@refused {").and_then(|rest| rest.split_once("} until ")) {
             Some((names, until)) => refusal = (names.split(", ").map(event).collect(), ticks(until)),
             None if fact == "@end" => {}
+            // One for some positive time takes the next tick.
+            None if fact.starts_with("@refused") => {
+                refusal = (
+                    fact["@refused {".len()..].trim_end_matches('}').split(", ").map(event).collect(),
+                    now + 1,
+                );
+            }
             None => observations.push(Observation::Event(event(fact))),
         }
     }

@@ -1,27 +1,33 @@
-//! `tcsp export`.
+//! `tcsp export` and `tcsp import`.
 
-use super::arguments::{Export, Target};
-use super::console::{self, Refused, unwritable};
+use super::arguments::{Export, Format, Import, Target};
+use super::console::{self, Refused};
 use super::load;
 use crate::budget::Budget;
 use crate::check::{erased_graph, timed_graph};
 use crate::convert;
 use crate::halt::Result;
 use crate::machine::Machine;
-use crate::syntax::TimedRelation;
+use crate::syntax::{Dialect, Sources, TimedRelation, read_text};
 use crate::verdict::Verdict;
 
 pub fn export(arguments: &Export, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let program = load::model(&arguments.file, &[("PROCESS", &arguments.process)], arguments.common.format)?;
     let mut machine = Machine::new(&program, Budget::new(arguments.common.limits(allocated)));
-    let written = text(&mut machine, arguments).and_then(|text| match &arguments.output {
-        Some(path) => std::fs::write(path, text).map_err(|error| unwritable(path, &error).into()),
-        None => {
-            console::result(&text);
-            Ok(())
-        }
+    let written = text(&mut machine, arguments)
+        .and_then(|text| Ok(console::deliver(arguments.output.as_deref(), &text)?));
+    written
+        .map(|()| Verdict::Pass)
+        .map_err(|halt| console::give_up(&program.sources, halt, arguments.common.format))
+}
+
+pub fn import(arguments: &Import) -> Result<Verdict, Refused> {
+    let mut sources = Sources::default();
+    let written = read_text(&arguments.file).and_then(|text| {
+        let file = sources.add(arguments.file.display().to_string(), &text, Dialect::Timed);
+        console::deliver(arguments.output.as_deref(), &convert::import_mealy(&sources.file(file).text, file)?)
     });
-    Ok(console::verdict_of(&program.sources, written))
+    written.map(|()| Verdict::Pass).map_err(|problem| console::refuse(&sources, &[problem], Format::Text))
 }
 
 fn text(machine: &mut Machine<'_>, arguments: &Export) -> Result<String> {

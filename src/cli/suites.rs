@@ -1,0 +1,148 @@
+//! `tcsp gen` and `tcsp mutate`.
+
+use super::arguments::{Common, Format, Gen, Mutate};
+use super::console::{self, Refused};
+use super::load;
+use crate::budget::{Budget, Limits};
+use crate::generate::{self, Setting, Suite};
+use crate::halt::{Halt, Problem, Result};
+use crate::machine::Machine;
+use crate::mutate::{Fate, Mutation, mutants};
+use crate::online::{Bench, Timing};
+use crate::report::json;
+use crate::report::suite::{Score, listing, summary};
+use crate::syntax::TimedRelation;
+use crate::time::Time;
+use crate::typing::Program;
+use crate::verdict::Verdict;
+use std::path::Path;
+use std::time::Duration;
+
+/// For deciding whether one mutant conforms, unless `--timeout` is given.
+const MUTANT_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Reads the model as a suite will hold it, so that places in it do not depend on the folder.
+fn bundled(file: &Path, expressions: &[(&str, &str)], common: &Common) -> Result<Program, Refused> {
+    load::bundle(&load::model(file, expressions, common.format)?.bundle, expressions, common.format)
+}
+
+pub fn generate(arguments: &Gen, allocated: fn() -> usize) -> Result<Verdict, Refused> {
+    let (format, limits) = (arguments.common.format, arguments.common.limits(allocated));
+    let expressions: Vec<_> = [("SPEC", arguments.spec.as_str())]
+        .into_iter()
+        .chain(arguments.goal.as_deref().map(|goal| ("--goal", goal)))
+        .collect();
+    let program = bundled(&arguments.file, &expressions, &arguments.common)?;
+    let give_up = |halt| console::give_up(&program.sources, halt, format);
+    let relation = arguments.relation.into();
+    let mut suite =
+        derive(&program, relation, arguments.latency, arguments.complete, arguments.max_visits, limits)
+            .map_err(give_up)?;
+    if arguments.kill_mutants {
+        let score = score(&program, &program, relation, &mut suite, true, limits).map_err(give_up)?;
+        let left = score.survivors.len() + score.undecided.len();
+        suite.claims.push(format!("Kills {} faulty mutants; {left} survive or are undecided.", score.killed));
+    }
+    if let Some(path) = &arguments.output {
+        console::write_file(path, &suite.to_json()).map_err(|problem| give_up(problem.into()))?;
+    }
+    console::result(&match format {
+        Format::Json => json::Report::text(
+            Verdict::Pass,
+            json::Generated { tests: suite.tests.len(), steps: suite.steps(), claims: suite.claims },
+        ),
+        Format::Text if arguments.quiet => summary(&suite),
+        Format::Text => listing(&suite) + &summary(&suite),
+    });
+    Ok(Verdict::Pass)
+}
+
+fn derive(
+    program: &Program,
+    relation: TimedRelation,
+    latency: Time,
+    extra_states: Option<usize>,
+    most_visits: usize,
+    limits: Limits,
+) -> Result<Suite> {
+    let (mut machine, spec) = (Machine::new(program, Budget::new(limits)), program.expressions[0]);
+    let mut suite =
+        Suite::new(&program.bundle, program.sources.text(program.tree.span(spec)), relation, latency);
+    let mut setting = Setting::new(&mut machine, spec, relation, latency)?;
+    match extra_states {
+        Some(extra_states) => generate::complete(&mut machine, &setting, extra_states, &mut suite)?,
+        None => generate::cover(
+            &mut machine,
+            &mut setting,
+            program.expressions.get(1).copied(),
+            most_visits,
+            &mut suite,
+        )?,
+    }
+    Ok(suite)
+}
+
+pub fn mutate(arguments: &Mutate, allocated: fn() -> usize) -> Result<Verdict, Refused> {
+    let (format, limits) = (arguments.common.format, arguments.common.limits(allocated));
+    let program = bundled(&arguments.file, &[("SPEC", &arguments.spec)], &arguments.common)?;
+    let give_up = |halt| console::give_up(&program.sources, halt, format);
+    let asked = arguments.relation.map(TimedRelation::from);
+    let mut suite = match &arguments.suite {
+        Some(path) => load::suite(path, format)?,
+        None => derive(
+            &program,
+            asked.unwrap_or(TimedRelation::Ioco),
+            Time::ZERO,
+            None,
+            super::arguments::USUAL_VISITS,
+            limits,
+        )
+        .map_err(give_up)?,
+    };
+    let relation = suite.relation().filter(|&own| asked.is_none_or(|asked| asked == own));
+    let relation = relation.ok_or_else(|| {
+        give_up(Problem::new(format!("the suite is for --relation {}", suite.relation)).into())
+    })?;
+    let oracle = load::bundle(&suite.bundle(), &[("SPEC", &suite.specification)], format)?;
+    let score = score(&program, &oracle, relation, &mut suite, false, limits).map_err(give_up)?;
+    let verdict = score.verdict();
+    console::result(&if format == Format::Json { json::Report::text(verdict, score) } else { score.text() });
+    Ok(verdict)
+}
+
+/// `oracle` holds the suite's own specification. With `adds_tests`, each survivor's test joins the suite.
+fn score(
+    program: &Program,
+    oracle: &Program,
+    relation: TimedRelation,
+    suite: &mut Suite,
+    adds_tests: bool,
+    limits: Limits,
+) -> Result<Score, Halt> {
+    let mut judging = Machine::new(oracle, Budget::new(Limits { timeout: None, ..limits }));
+    let bench = Bench::new(
+        &mut judging,
+        oracle.expressions[0],
+        relation,
+        Timing { latency: Time::ZERO, longest_wait: Time::ZERO },
+    )?;
+    let limits = Limits { timeout: limits.timeout.or(Some(MUTANT_PATIENCE)), ..limits };
+    let all = mutants(&mut Machine::new(program, Budget::new(limits)));
+    let (mut mutation, mut score, progress) = (
+        Mutation { original: program, relation, limits, bench },
+        Score::default(),
+        console::progress(all.len(), "mutants"),
+    );
+    for mutant in &all {
+        let fate = match mutation.fate(mutant, &suite.tests)? {
+            Fate::Survived(Some(test)) if adds_tests => {
+                suite.tests.push(test);
+                Fate::Killed(suite.tests.len() - 1)
+            }
+            other => other,
+        };
+        score.add(mutant, &fate);
+        progress.inc(1);
+    }
+    Ok(score)
+}

@@ -1,0 +1,7 @@
+//! Scores a suite against variants of its specification that differ in one place.
+
+mod changes;
+mod impostor;
+mod score;
+
+pub use score::{Fate, Mutant, Mutation, mutants};

@@ -1,0 +1,138 @@
+//! What every session of a test shares: the specification, and the tally so far.
+
+use super::real_session::RealSession;
+use super::session::{Session, Stop};
+use super::strategy::View;
+use super::virtual_session::VirtualSession;
+use super::{Recorder, Run};
+use crate::adapter::{Clock, System};
+use crate::halt::{Halt, Problem, Result};
+use crate::machine::{Machine, Requirement};
+use crate::syntax::{Direction, ExprId, TimedRelation};
+use crate::time::Time;
+use crate::trace::{Action, Entry, TraceReader};
+use crate::track::Judge;
+use crate::verdict::Verdict;
+
+/// These apply to a real clock.
+#[derive(Clone, Copy)]
+pub struct Timing {
+    pub latency: Time,
+    pub longest_wait: Time,
+}
+
+pub struct Bench<'b, 'p> {
+    pub machine: &'b mut Machine<'p>,
+    pub(super) relation: TimedRelation,
+    pub(super) timing: Timing,
+    pub(super) run: Run,
+    /// Whether an input that is not specified is a race and no fault, whatever the relation.
+    pub(super) excuses_inputs: bool,
+    requirements: Vec<Requirement>,
+    reader: TraceReader,
+}
+
+impl<'b, 'p> Bench<'b, 'p> {
+    pub fn new(
+        machine: &'b mut Machine<'p>,
+        spec: ExprId,
+        relation: TimedRelation,
+        timing: Timing,
+    ) -> Result<Bench<'b, 'p>> {
+        let relation = machine.for_testing(relation);
+        let requirements = machine.specification(spec, relation)?;
+        let mut bench = Bench {
+            machine,
+            relation,
+            timing,
+            run: Run::default(),
+            excuses_inputs: false,
+            requirements,
+            reader: TraceReader::default(),
+        };
+        // A fault of the model should not have to wait for a slow system to start.
+        let forecasts = bench.judge(Time::ZERO)?.forecasts(bench.machine)?;
+        View::new(bench.machine, &forecasts, Time::ZERO)?;
+        Ok(bench)
+    }
+
+    /// Starts the system afresh, and lets `drive` work it. Returns `None` if the run's verdict fell,
+    /// and else what `drive` gave, or `unspecified`.
+    pub(super) fn session<T>(
+        &mut self,
+        system: &mut dyn System,
+        unspecified: T,
+        drive: impl FnOnce(&mut Self, &mut dyn Session) -> Result<T, Stop>,
+    ) -> Result<Option<T>> {
+        self.run.trace = Recorder::keeping_all();
+        let mut session: Box<dyn Session> = match system.start()? {
+            Clock::Virtual(system) => Box::new(VirtualSession::new(self, system)?),
+            Clock::Real(system) => Box::new(RealSession::new(self, system)?),
+        };
+        let driven = drive(self, &mut *session).and_then(|result| session.close(self).map(|()| result));
+        session.seal(self)?;
+        match driven {
+            Ok(result) => return Ok(Some(result)),
+            Err(Stop::Unspecified) => return Ok(Some(unspecified)),
+            Err(Stop::Halted(halt)) => return Err(halt),
+            Err(Stop::Failed(complaint)) => self.run.fail(*complaint),
+            Err(Stop::Died(how)) => self.run.conclude(Verdict::Fail, how),
+        }
+        Ok(None)
+    }
+
+    pub(super) fn judge(&mut self, latency: Time) -> Result<Judge> {
+        let mut judge =
+            Judge::new(self.machine, &self.requirements, self.relation, latency, Default::default())?;
+        if self.excuses_inputs {
+            judge.excuse_inputs();
+        }
+        Ok(judge)
+    }
+
+    pub(super) fn view(&mut self, session: &mut dyn Session) -> Result<View> {
+        let forecasts = session.planner(self)?.forecasts(self.machine)?;
+        View::new(self.machine, &forecasts, session.now())
+    }
+
+    pub(super) fn record(&mut self, entry: Entry) -> Result<()> {
+        self.run.trace.record(&self.machine.eval, entry)
+    }
+
+    pub(super) fn count_input(&mut self) {
+        self.run.steps += 1;
+        self.run.inputs += 1;
+    }
+
+    pub(super) fn action(&mut self, text: &str) -> Result<Action> {
+        self.reader.action(&mut self.machine.eval, text)
+    }
+
+    /// An event that the adapter wrote.
+    pub(super) fn read_action(&mut self, text: &str) -> Result<Action> {
+        self.action(text).map_err(|halt| match halt.problem() {
+            Some(problem) if problem.span.is_none() => {
+                Problem::new(format!("the adapter wrote a line that makes no sense: {}", problem.message))
+                    .help(
+                        "anything that is not part of the protocol belongs on standard error, or after `--`",
+                    )
+                    .into()
+            }
+            _ => halt,
+        })
+    }
+
+    pub(super) fn read_output(&mut self, text: &str) -> Result<Action> {
+        let action = self.read_action(text)?;
+        if let Some(channel) = action.channel()
+            && self.machine.require_direction(channel)? == Direction::Input
+        {
+            return Err(Halt::error(format!(
+                "the adapter wrote `{text}`, which is an input; does it echo what it reads?"
+            )));
+        }
+        self.run.steps += 1;
+        self.run.outputs += 1;
+        Ok(action)
+    }
+}

@@ -1,0 +1,224 @@
+//! A session on a real clock.
+//!
+//! A refusal may follow its input by twice the latency, so the judge hears of an input, and of all
+//! after it, only once that time has passed. Plans are made with a copy that has heard everything.
+
+use super::Bench;
+use super::session::{Session, Stop, died, heed};
+use super::strategy::Pace;
+use crate::adapter::{Message, RealTime};
+use crate::halt::{Halt, Result, excerpt};
+use crate::syntax::Direction;
+use crate::time::Time;
+use crate::trace::{Action, Entry, Fact};
+use crate::track::Judge;
+use std::collections::VecDeque;
+
+/// No input is sent while this many observations are in doubt, since each multiplies the orders.
+const MOST_IN_DOUBT: usize = 8;
+
+pub(super) struct RealSession<'s> {
+    system: &'s mut dyn RealTime,
+    judge: Judge,
+    /// `None` once it is out of date.
+    planner: Option<Judge>,
+    pace: Pace,
+    /// Everything stamped before this has been received.
+    now: Time,
+    /// Entries that the judge has not heard yet. The flag marks an input that may still be refused.
+    held: VecDeque<(Entry, bool)>,
+    /// The stamp up to which the judge has heard everything.
+    judged: Time,
+    /// Outputs that `listen` has not returned yet.
+    heard: VecDeque<(Time, Action)>,
+    refusals: usize,
+    terminated: bool,
+}
+
+fn microsecond() -> Time {
+    Time::new(1, 1_000_000)
+}
+
+impl<'s> RealSession<'s> {
+    pub fn new(bench: &mut Bench<'_, '_>, system: &'s mut dyn RealTime) -> Result<RealSession<'s>> {
+        let latency = bench.timing.latency;
+        if latency.is_zero() {
+            return Err(Halt::error("a real clock needs a --latency above 0"));
+        }
+        bench.record(Entry { from: Time::ZERO, to: latency, fact: Fact::Start })?;
+        let pace = Pace { latency, exact: false, longest_wait: Some(bench.timing.longest_wait) };
+        let (planner, now, held, judged, heard, refusals, terminated) = Default::default();
+        Ok(RealSession {
+            system,
+            judge: bench.judge(latency)?,
+            pace,
+            planner,
+            now,
+            held,
+            judged,
+            heard,
+            refusals,
+            terminated,
+        })
+    }
+
+    fn latencies(&self, count: i64) -> Result<Time> {
+        Ok(self.pace.latency.times(Time::whole(count))?)
+    }
+
+    /// Waits until the given time, or until something arrives.
+    fn receive(&mut self, bench: &mut Bench<'_, '_>, until: Time) -> Result<(), Stop> {
+        let (messages, now) = self.system.receive(until)?;
+        self.planner = None;
+        for (stamp, message) in messages {
+            match message {
+                Message::Output(text) => {
+                    let output = bench.read_output(&text)?;
+                    self.terminated |= output == Action::Done;
+                    self.heard.push_back((stamp, output.clone()));
+                    let place = self.held.partition_point(|held| held.0.from <= stamp);
+                    self.held.insert(place, (Entry::at(stamp, Fact::Action(output)), false));
+                }
+                Message::Refused(text) => self.refuse(bench.read_action(&text)?, &text)?,
+                Message::Exited(how) => {
+                    self.held.iter_mut().for_each(|held| held.1 = false);
+                    return match self.release(bench, stamp) {
+                        Ok(()) | Err(Stop::Unspecified) => {
+                            Err(died(&how, stamp.round_down(Time::new(1, 1000))?))
+                        }
+                        Err(earlier) => Err(earlier),
+                    };
+                }
+            }
+        }
+        self.now = now;
+        self.release(bench, now)
+    }
+
+    fn refuse(&mut self, input: Action, text: &str) -> Result<()> {
+        let sent = Fact::Action(input.clone());
+        let Some((entry, open)) = self.held.iter_mut().find(|(entry, open)| *open && entry.fact == sent)
+        else {
+            return Err(Halt::error(format!(
+                "the adapter wrote `@refused {}` more than twice the latency after any such input",
+                excerpt(text)
+            )));
+        };
+        (entry.fact, *open) = (Fact::Refused { actions: vec![input], until: None }, false);
+        self.refusals += 1;
+        Ok(())
+    }
+
+    /// Tells the judge all that can no longer change.
+    fn release(&mut self, bench: &mut Bench<'_, '_>, now: Time) -> Result<(), Stop> {
+        self.judge.tidy(bench.machine)?;
+        let sent_by = now.minus(self.latencies(2)?)?;
+        while let Some((entry, _)) = self.held.pop_front_if(|(entry, open)| !*open || entry.to < sent_by) {
+            self.judged = self.judged.max(entry.from);
+            self.record_widened(bench, &entry)?;
+            heed(self.judge.take(
+                bench.machine,
+                &entry,
+                bench.run.trace.count() as usize,
+                self.judged,
+                false,
+            )?)?;
+        }
+        self.judged = self.held.front().map_or(now, |held| held.0.from.min(now)).max(self.judged);
+        heed(self.judge.wait_until(bench.machine, self.judged)?)
+    }
+
+    /// A saved trace holds when things may have happened, so it needs no `--latency` to be judged
+    /// again. Its times count from one latency before `@ready` arrived.
+    fn record_widened(&self, bench: &mut Bench<'_, '_>, entry: &Entry) -> Result<()> {
+        let is_output = match &entry.fact {
+            Fact::Action(action) => action
+                .channel()
+                .is_none_or(|channel| bench.machine.channel_direction(channel) == Some(Direction::Output)),
+            _ => false,
+        };
+        let shift = if is_output { Time::ZERO } else { self.pace.latency };
+        let from = entry.from.plus(shift)?.round_down(microsecond())?;
+        let to = entry.to.plus(shift)?.plus(self.pace.latency)?.round_up(microsecond())?;
+        bench.record(Entry { from, to, fact: entry.fact.clone() })
+    }
+}
+
+impl Session for RealSession<'_> {
+    fn pace(&self) -> Pace {
+        self.pace
+    }
+
+    fn now(&self) -> Time {
+        self.now
+    }
+
+    fn has_terminated(&self) -> bool {
+        self.terminated && self.heard.is_empty()
+    }
+
+    fn refusals(&self) -> usize {
+        self.refusals
+    }
+
+    /// It takes every held input for accepted.
+    fn planner(&mut self, bench: &mut Bench<'_, '_>) -> Result<&mut Judge> {
+        let planner = match self.planner.take() {
+            Some(planner) => planner,
+            None => {
+                let mut planner = self.judge.clone();
+                for (index, (entry, _)) in self.held.iter().enumerate() {
+                    planner.take(bench.machine, entry, usize::MAX - 1 - index, self.judged, false)?;
+                }
+                planner
+            }
+        };
+        Ok(self.planner.insert(planner))
+    }
+
+    fn listen(&mut self, bench: &mut Bench<'_, '_>, until: Time) -> Result<Option<(Time, Action)>, Stop> {
+        while self.heard.is_empty() {
+            self.receive(bench, until)?;
+            if self.now >= until {
+                break;
+            }
+        }
+        Ok(self.heard.pop_front())
+    }
+
+    fn sending_time(&mut self, bench: &mut Bench<'_, '_>) -> Result<Option<Time>> {
+        // Choosing and sending take a moment too.
+        let latest = self.now.plus(self.pace.latency.over(Time::whole(4))?.round_up(Time::NANOSECOND)?)?;
+        Ok((self.planner(bench)?.in_doubt() < MOST_IN_DOUBT).then_some(latest))
+    }
+
+    fn send(&mut self, bench: &mut Bench<'_, '_>, input: Action) -> Result<Time, Stop> {
+        let (from, to) = self.system.send(&input.show(&bench.machine.eval))?;
+        bench.count_input();
+        self.held.push_back((Entry { from, to, fact: Fact::Action(input) }, true));
+        self.planner = None;
+        Ok(from)
+    }
+
+    fn await_refusals(&mut self, bench: &mut Bench<'_, '_>) -> Result<(), Stop> {
+        while let Some((entry, _)) = self.held.iter().find(|held| held.1) {
+            self.receive(bench, entry.to.plus(self.latencies(2)?)?.plus(microsecond())?)?;
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, bench: &mut Bench<'_, '_>) -> Result<(), Stop> {
+        let counted = bench.run.steps;
+        // A tenth of a second is enough to tell a flood.
+        let quiet = self.now.plus(self.latencies(3)?.max(Time::new(1, 10)))?;
+        while self.now < quiet {
+            self.receive(bench, quiet)?;
+        }
+        bench.run.steps = counted;
+        heed(self.judge.finish(bench.machine)?)
+    }
+
+    fn seal(&mut self, bench: &mut Bench<'_, '_>) -> Result<()> {
+        bench.record(Entry::at(self.judged.round_down(microsecond())?, Fact::End))
+    }
+}

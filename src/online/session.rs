@@ -1,0 +1,60 @@
+//! One run of a system from a fresh start, judged as it goes. Each kind of clock has its own.
+
+use super::Bench;
+use super::strategy::Pace;
+use crate::halt::{Halt, Result};
+use crate::time::Time;
+use crate::trace::Action;
+use crate::track::{Complaint, Judge, Ruling};
+
+pub(super) trait Session {
+    fn pace(&self) -> Pace;
+    fn now(&self) -> Time;
+    fn has_terminated(&self) -> bool;
+    /// How many inputs the system is known to have refused.
+    fn refusals(&self) -> usize;
+
+    /// A judge that has heard everything so far, for making plans.
+    fn planner(&mut self, bench: &mut Bench<'_, '_>) -> Result<&mut Judge>;
+    /// Waits until the given time, or until an output, which it returns with its stamp.
+    fn listen(&mut self, bench: &mut Bench<'_, '_>, until: Time) -> Result<Option<(Time, Action)>, Stop>;
+    /// The latest time at which an input chosen now will be sent, unless it is better to wait.
+    fn sending_time(&mut self, bench: &mut Bench<'_, '_>) -> Result<Option<Time>>;
+    /// Returns its stamp.
+    fn send(&mut self, bench: &mut Bench<'_, '_>, input: Action) -> Result<Time, Stop>;
+    /// Waits until [`Session::refusals`] counts every input so far. Outputs are kept for `listen`.
+    fn await_refusals(&mut self, bench: &mut Bench<'_, '_>) -> Result<(), Stop>;
+    /// Judges whatever is still open.
+    fn close(&mut self, bench: &mut Bench<'_, '_>) -> Result<(), Stop>;
+    /// Ends the trace, however the session ended.
+    fn seal(&mut self, bench: &mut Bench<'_, '_>) -> Result<()>;
+}
+
+/// Ends a session early, through `?`.
+pub(super) enum Stop {
+    /// An input landed where it is not specified.
+    Unspecified,
+    Failed(Box<Complaint>),
+    /// The text says how and when.
+    Died(String),
+    Halted(Halt),
+}
+
+impl<E: Into<Halt>> From<E> for Stop {
+    fn from(halt: E) -> Stop {
+        Stop::Halted(halt.into())
+    }
+}
+
+/// Goes on only if the trace still fits.
+pub(super) fn heed(ruling: Ruling) -> Result<(), Stop> {
+    match ruling {
+        Ruling::Fits => Ok(()),
+        Ruling::Unspecified { .. } => Err(Stop::Unspecified),
+        Ruling::Fails(complaint) => Err(Stop::Failed(complaint)),
+    }
+}
+
+pub(super) fn died(how: &str, when: Time) -> Stop {
+    Stop::Died(format!("the system {how} at {}, without `@done`", when.human()))
+}

@@ -1,0 +1,145 @@
+//! A session on a virtual clock, where every time is exact.
+
+use super::Bench;
+use super::session::{Session, Stop, died, heed};
+use super::strategy::Pace;
+use crate::adapter::{Message, VirtualTime};
+use crate::halt::{Halt, Result, excerpt};
+use crate::time::Time;
+use crate::trace::{Action, Entry, Fact};
+use crate::track::Judge;
+
+/// More outputs than this at one instant are a flood.
+const MOST_AT_ONCE: u64 = 100_000;
+
+pub(super) struct VirtualSession<'s> {
+    system: &'s mut dyn VirtualTime,
+    judge: Judge,
+    now: Time,
+    outputs_at_once: u64,
+    refusals: usize,
+    /// What the trace ends in, if it is not silence.
+    last: Option<Fact>,
+}
+
+impl<'s> VirtualSession<'s> {
+    pub fn new(bench: &mut Bench<'_, '_>, system: &'s mut dyn VirtualTime) -> Result<VirtualSession<'s>> {
+        Ok(VirtualSession {
+            system,
+            judge: bench.judge(Time::ZERO)?,
+            now: Time::ZERO,
+            outputs_at_once: 0,
+            refusals: 0,
+            last: None,
+        })
+    }
+
+    fn observe(&mut self, bench: &mut Bench<'_, '_>, fact: Fact) -> Result<(), Stop> {
+        let entry = Entry::at(self.now, fact.clone());
+        self.last = Some(fact);
+        let ruling = self.judge.take_exact(bench.machine, &entry, bench.run.trace.count() as usize);
+        bench.record(entry)?;
+        heed(ruling?)
+    }
+}
+
+impl Session for VirtualSession<'_> {
+    fn pace(&self) -> Pace {
+        Pace { latency: Time::ZERO, exact: self.system.is_exact(), longest_wait: None }
+    }
+
+    fn now(&self) -> Time {
+        self.now
+    }
+
+    fn has_terminated(&self) -> bool {
+        self.last == Some(Fact::Action(Action::Done))
+    }
+
+    fn refusals(&self) -> usize {
+        self.refusals
+    }
+
+    fn planner(&mut self, _: &mut Bench<'_, '_>) -> Result<&mut Judge> {
+        Ok(&mut self.judge)
+    }
+
+    fn listen(&mut self, bench: &mut Bench<'_, '_>, until: Time) -> Result<Option<(Time, Action)>, Stop> {
+        self.judge.tidy(bench.machine)?;
+        let wait = until.minus(self.now)?.max(Time::ZERO);
+        let wait = if self.system.is_exact() { wait } else { wait.round_up(Time::NANOSECOND)? };
+        let heard = self.system.wait(wait)?;
+        let passed = heard.as_ref().map_or(wait, |heard| heard.0);
+        if !passed.is_zero() {
+            (self.now, self.outputs_at_once, self.last) = (self.now.plus(passed)?, 0, None);
+        }
+        let text = match heard {
+            None => {
+                self.outputs_at_once = 0;
+                return heed(self.judge.wait_until(bench.machine, self.now)?).map(|()| None);
+            }
+            Some((_, Message::Exited(how))) => return Err(died(&how, self.now)),
+            Some((_, Message::Output(text) | Message::Refused(text))) => text,
+        };
+        self.outputs_at_once += 1;
+        if self.outputs_at_once > MOST_AT_ONCE {
+            self.judge.require_progress(bench.machine)?;
+            return Err(Halt::error(format!(
+                "the system floods: it made more than {MOST_AT_ONCE} outputs at one instant"
+            ))
+            .into());
+        }
+        let output = bench.read_output(&text)?;
+        self.observe(bench, Fact::Action(output.clone())).map(|()| Some((self.now, output)))
+    }
+
+    fn sending_time(&mut self, _: &mut Bench<'_, '_>) -> Result<Option<Time>> {
+        Ok(Some(self.now))
+    }
+
+    fn send(&mut self, bench: &mut Bench<'_, '_>, input: Action) -> Result<Time, Stop> {
+        bench.count_input();
+        let text = input.show(&bench.machine.eval);
+        let fact = match self.system.send(&text)? {
+            None => Fact::Action(input),
+            Some(Message::Refused(named)) if named == text || bench.read_action(&named)? == input => {
+                self.refusals += 1;
+                Fact::Refused { actions: vec![input], until: None }
+            }
+            Some(Message::Exited(how)) => {
+                bench.record(Entry::at(self.now, Fact::Action(input)))?;
+                return Err(died(&how, self.now));
+            }
+            Some(Message::Refused(other) | Message::Output(other)) => {
+                return Err(Halt::error(format!(
+                    "the adapter wrote `@refused {}` in answer to `{text}`",
+                    excerpt(&other)
+                ))
+                .into());
+            }
+        };
+        self.observe(bench, fact).map(|()| self.now)
+    }
+
+    fn await_refusals(&mut self, _: &mut Bench<'_, '_>) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    fn close(&mut self, bench: &mut Bench<'_, '_>) -> Result<(), Stop> {
+        let counted = bench.run.steps;
+        // A refusal counts only once time has passed.
+        if matches!(self.last, Some(Fact::Refused { .. })) {
+            self.listen(bench, self.now.plus(Time::NANOSECOND)?)?;
+        }
+        // A burst is drained in full, so that a flood cannot slip through.
+        while self.outputs_at_once > 1 && !self.has_terminated() {
+            self.listen(bench, self.now)?;
+        }
+        bench.run.steps = counted;
+        Ok(())
+    }
+
+    fn seal(&mut self, bench: &mut Bench<'_, '_>) -> Result<()> {
+        if self.last.is_none() { bench.record(Entry::at(self.now, Fact::End)) } else { Ok(()) }
+    }
+}
