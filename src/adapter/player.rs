@@ -10,7 +10,7 @@ use crate::trace::TraceReader;
 
 /// More hidden steps than this at one instant are taken for a timelock.
 const MOST_INSTANT_STEPS: usize = 1_000_000;
-const LARGEST_CACHE: usize = 200_000;
+const LARGEST_CACHE: usize = 50_000;
 
 pub struct Player<'p> {
     machine: Machine<'p>,

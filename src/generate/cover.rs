@@ -244,7 +244,7 @@ impl<'s> Cover<'s> {
         let singles: Vec<Vec<String>> = offered.into_iter().filter(|set| set.len() == 1).collect();
         if !singles.is_empty() {
             let text = format!("{} cannot be refused at {when}", listing(&singles.concat(), " and "));
-            self.tree.add(run.steps.clone(), Some(Purpose { text, accepts: singles, ..base.clone() }));
+            self.tree.add(lead.steps.clone(), Some(Purpose { text, accepts: singles, ..base.clone() }));
         }
         for some in names(machine, &inputs).chunks(MOST_TRIED) {
             let purpose = Purpose {

@@ -160,7 +160,7 @@ impl<'s> Builder<'s> {
                 }
             }
             Some(input) if run.judge.is_specified(machine, input, run.now, run.now, false)? => {
-                drop(run.send(machine, input)?)
+                run.send(machine, input)?;
             }
             Some(_) if !run.setting.tests_refusals() => return Ok(None),
             Some(input) if run.clone().send(machine, input)? => {

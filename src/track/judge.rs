@@ -11,7 +11,7 @@ use crate::time::{Time, Zone};
 use crate::trace::{Action, Entry, Fact};
 
 /// The machine's caches are emptied when they outgrow this many terms and events.
-const LARGEST_CACHE: usize = 200_000;
+const LARGEST_CACHE: usize = 50_000;
 /// How far back a complaint looks for the event that started a timer.
 const LONGEST_HISTORY: usize = 256;
 

@@ -4,7 +4,7 @@ use crate::support::{Folder, TCSP, example_program, models_in, project};
 use serde_json::Value;
 
 const MODEL: &str = "input channel ask, cancel\noutput channel yes, no\nchannel knock
-Spec = ask -> ((WAIT(1, 2) ; (yes -> Spec |~| no -> Spec)) /\\ cancel -> Spec)
+Spec = ask -> (cancel -> Spec [] (WAIT(1, 2) ; (yes -> Spec |~| no -> Spec)))
 Agreeable = ask -> (cancel -> Agreeable [] (WAIT(2) ; yes -> Agreeable))
 Late = ask -> (cancel -> Late [] (WAIT(2.001) ; yes -> Late))
 Prompt = ask ->[1, 2] (yes -> Prompt |~| no -> Prompt)
@@ -93,7 +93,7 @@ fn every_relation_has_its_own_tests() {
         ("Door", "tf", "let P = (knock -> P) [>[2] STOP within P", 3),
         ("Prompt", "tfo", "ignoring({ask}, Prompt)", 1),
         ("Prompt", "ioco", "ignoring({ask}, let P = ask ->[1] yes -> P within P)", 0),
-        ("Either", "ioco", "cancel -> STOP", 0),
+        ("Either", "ioco", "cancel -> STOP", 3),
         ("Either", "ioco", "STOP", 1),
     ] {
         let ran = generated(spec, &["--relation", relation]).run(&[
@@ -147,7 +147,7 @@ fn a_suite_for_a_latency_runs_on_the_real_clock() {
     )]);
     folder
         .run(&["gen", "m.tcsp", "Lamp(0.8)", "--latency", "100ms", "-o", "suite.json"])
-        .expect(0, &["wait 550 ms"]);
+        .expect(0, &["wait 549.9 ms"]);
     let run = |lamp| {
         folder.run(&[
             "run",
@@ -186,7 +186,7 @@ fn a_specification_too_large_says_what_is_left_out() {
     let folder = Folder::with(&[("m.tcsp", MODEL)]);
     folder
         .run(&["gen", "m.tcsp", "Counter(0)", "--max-visits", "40", "-q"])
-        .expect(0, &["Not covered: all that lies beyond", "`Counter` (m.tcsp:9) with n = "]);
+        .expect(0, &["Not covered: all that lies beyond", "`Counter` (m.tcsp:10) with n = "]);
     folder
         .run(&["gen", "m.tcsp", "Prompt", "--complete", "0"])
         .expect(2, &["needs a deterministic specification", "a choice of outputs"]);
@@ -194,9 +194,9 @@ fn a_specification_too_large_says_what_is_left_out() {
 
 #[test]
 fn a_complete_suite_on_a_grid_states_what_it_assumes() {
-    let folder = generated("Lamp", &["--complete", "1", "--relation", "tfo"]);
+    let folder = generated("Lamp", &["--complete", "3", "--relation", "tfo"]);
     assert!(
-        ["at most 4 states", "a multiple of 1.5 s"]
+        ["at most 6 states", "a multiple of 1.5 s"]
             .iter()
             .all(|claim| folder.read("suite.json").contains(claim))
     );
