@@ -100,13 +100,15 @@ fn a_flood_never_passes() {
 }
 
 fn assert_gone(folder: &Folder) {
+    let mut system = sysinfo::System::new();
+    system.refresh_processes(sysinfo::ProcessesToUpdate::All, true);
+    assert!(system.process(sysinfo::Pid::from_u32(std::process::id())).is_some());
     for pid in folder.read("pids").split_whitespace() {
-        let state = std::process::Command::new("ps")
-            .args(["-o", "state=", "-p", pid])
-            .output()
-            .expect("ps runs")
-            .stdout;
-        assert!(matches!(state.first(), None | Some(b'Z')), "process {pid} is still running");
+        let status = system.process(pid.parse().expect("a process id")).map(sysinfo::Process::status);
+        assert!(
+            matches!(status, None | Some(sysinfo::ProcessStatus::Zombie)),
+            "process {pid} is still running"
+        );
     }
 }
 

@@ -139,6 +139,7 @@ fn refinement_with_time_variables_and_patience() {
 
 /// Such models get a counterexample or `inconclusive`, so the check is that each one replays.
 #[test]
+#[ignore = "needs z3; .ci/run runs it"]
 fn refinement_through_z3() {
     let tally = refinements(Features::Arithmetic, 25);
     assert!(tally[Verdict::Inconclusive as usize] > 0, "{tally:?}");

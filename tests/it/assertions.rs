@@ -62,6 +62,7 @@ fn a_microsecond_beside_a_day_takes_few_states() {
 }
 
 #[test]
+#[ignore = "needs python3; .ci/run runs it"]
 fn state_counts_are_those_of_the_benchmark_problems() {
     // From the Promela twin of each problem, under SPIN.
     for (problem, size, states) in
@@ -166,6 +167,7 @@ assert Spec [IOCO= Spec
 ";
 
 #[test]
+#[ignore = "needs z3; .ci/run runs it"]
 fn z3_finds_a_fault_that_needs_arithmetic_and_never_claims_a_proof() {
     let folder = Folder::with(&[("m.tcsp", DOUBLED)]);
     folder.run(&["check", "m.tcsp", "--only", "1"]).expect(1, &["expected `x` between 0 and 3 s after `b`"]);
