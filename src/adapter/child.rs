@@ -1,10 +1,11 @@
 //! A child process, in a process group of its own so that none of its descendants outlives it.
 
-use super::lines::{never_block, write_line};
+use super::lines::{never_block, write_all};
 use crate::halt::{Halt, Problem, Result};
 use std::ffi::OsString;
 use std::io::{ErrorKind, Read};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
@@ -19,40 +20,34 @@ pub struct Child {
     stdin: Option<ChildStdin>,
     stderr: Arc<Mutex<Vec<u8>>>,
     collector: JoinHandle<()>,
+    /// It does not exit at the end of its input.
+    is_server: bool,
     ended: bool,
 }
 
 impl Child {
-    pub fn spawn(command: &[OsString], seed: u64) -> Result<(Child, ChildStdout)> {
+    pub fn spawn(command: &[OsString], folder: &Path, seed: u64) -> Result<(Child, ChildStdout)> {
         let (program, arguments) =
             command.split_first().ok_or_else(|| Halt::error("there is no command after `--`"))?;
-        let mut command = Command::new(program);
-        command.args(arguments).env("TCSP_SEED", seed.to_string()).process_group(0);
+        // Whether a relative path counts from the old or the new folder depends on the platform.
+        let is_path = program.as_encoded_bytes().contains(&b'/');
+        let absolute = std::path::absolute(folder.join(program)).ok().filter(|_| is_path);
+        let mut command = Command::new(absolute.as_deref().map_or(program.as_os_str(), Path::as_os_str));
+        command.args(arguments).current_dir(folder).env("TCSP_SEED", seed.to_string()).process_group(0);
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut process =
             spawned.map_err(|error| Halt::error(format!("cannot start `{}`: {error}", program.display())))?;
         let pipes = (process.stdin.take(), process.stdout.take(), process.stderr.take());
-        let (Some(stdin), Some(stdout), Some(mut errors)) = pipes else {
-            unreachable!("all three were piped")
-        };
+        let (Some(stdin), Some(stdout), Some(errors)) = pipes else { unreachable!("all three were piped") };
         never_block(&stdin);
         let stderr = Arc::new(Mutex::new(Vec::new()));
-        let kept = stderr.clone();
-        let collector = std::thread::spawn(move || {
-            let mut chunk = [0; KEPT_STDERR];
-            while let Ok(count @ 1..) = errors.read(&mut chunk) {
-                let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
-                kept.extend_from_slice(&chunk[..count]);
-                let excess = kept.len().saturating_sub(KEPT_STDERR);
-                kept.drain(..excess);
-            }
-        });
-        Ok((Child { process, stdin: Some(stdin), stderr, collector, ended: false }, stdout))
+        let collector = collect(errors, stderr.clone());
+        Ok((Child { process, stdin: Some(stdin), stderr, collector, is_server: false, ended: false }, stdout))
     }
 
     /// A child that has closed its input is found out when its output ends or fails to come.
-    pub fn write(&mut self, line: &str, patience: Duration) -> Result<()> {
-        match self.stdin.as_mut().map(|stdin| write_line(stdin, line, patience)) {
+    pub fn write_bytes(&mut self, bytes: &[u8], patience: Duration) -> Result<()> {
+        match self.stdin.as_mut().map(|stdin| write_all(stdin, bytes, patience)) {
             Some(Err(error)) if error.kind() == ErrorKind::TimedOut => {
                 Err(Problem::new(format!("the adapter has not read its input for {patience:?}"))
                     .help("see --adapter-timeout")
@@ -63,6 +58,20 @@ impl Child {
             }
             _ => Ok(()),
         }
+    }
+
+    pub fn write(&mut self, line: &str, patience: Duration) -> Result<()> {
+        self.write_bytes(format!("{line}\n").as_bytes(), patience)
+    }
+
+    /// For a child whose standard streams are not what is tested. Its output is kept with its errors.
+    pub fn serve(&mut self, stdout: ChildStdout) {
+        self.is_server = true;
+        collect(stdout, self.stderr.clone());
+    }
+
+    pub fn succeeds_within(&mut self, patience: Duration) -> bool {
+        self.exits_within(patience) && self.process.wait().is_ok_and(|status| status.success())
     }
 
     pub fn has_exited(&mut self) -> bool {
@@ -82,7 +91,7 @@ impl Child {
     pub fn end(&mut self) -> String {
         if !std::mem::replace(&mut self.ended, true) {
             self.stdin = None;
-            if !self.exits_within(GRACE) {
+            if self.is_server || !self.exits_within(GRACE) {
                 self.signal_group(libc::SIGTERM);
                 self.exits_within(GRACE);
             }
@@ -97,7 +106,7 @@ impl Child {
             .to_owned()
     }
 
-    fn exits_within(&mut self, patience: Duration) -> bool {
+    pub fn exits_within(&mut self, patience: Duration) -> bool {
         holds_within(patience, || self.has_exited())
     }
 
@@ -113,10 +122,23 @@ impl Drop for Child {
     }
 }
 
+/// Keeps the last of what `source` gives.
+fn collect(mut source: impl Read + Send + 'static, kept: Arc<Mutex<Vec<u8>>>) -> JoinHandle<()> {
+    std::thread::spawn(move || {
+        let mut chunk = [0; KEPT_STDERR];
+        while let Ok(count @ 1..) = source.read(&mut chunk) {
+            let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+            kept.extend_from_slice(&chunk[..count]);
+            let excess = kept.len().saturating_sub(KEPT_STDERR);
+            kept.drain(..excess);
+        }
+    })
+}
+
 fn holds_within(patience: Duration, mut condition: impl FnMut() -> bool) -> bool {
     let (started, mut pause) = (Instant::now(), Duration::from_micros(50));
     while !condition() {
-        if started.elapsed() > patience {
+        if started.elapsed() >= patience {
             return false;
         }
         std::thread::sleep(pause);

@@ -81,7 +81,7 @@ impl<R: Read + AsRawFd> Lines<R> {
     }
 }
 
-/// Makes writes to `pipe` return at once when it is full, so that [`write_line`] can give up.
+/// Makes writes to `pipe` return at once when it is full, so that [`write_all`] can give up.
 pub fn never_block(pipe: &impl AsRawFd) {
     // SAFETY: the descriptor is open, and these calls only change its flags.
     unsafe {
@@ -94,9 +94,11 @@ pub fn never_block(pipe: &impl AsRawFd) {
 }
 
 /// Fails with `TimedOut` if the reader takes nothing for `patience`.
-pub fn write_line(pipe: &mut (impl Write + AsRawFd), line: &str, patience: Duration) -> std::io::Result<()> {
-    let text = format!("{line}\n");
-    let mut rest = text.as_bytes();
+pub fn write_all(
+    pipe: &mut (impl Write + AsRawFd),
+    mut rest: &[u8],
+    patience: Duration,
+) -> std::io::Result<()> {
     while !rest.is_empty() {
         match pipe.write(rest) {
             Ok(count) => rest = &rest[count..],

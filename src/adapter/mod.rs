@@ -1,19 +1,26 @@
 //! All contact with a system under test: processes, pipes and clocks.
 
 mod child;
+mod inbox;
 mod lines;
+mod mapped;
 mod player;
 mod program;
 mod protocol;
-mod real;
 mod serve;
+mod stopwatch;
 
+pub use mapped::{Mapped, Mapping};
 pub use player::Player;
 pub use program::Program;
 pub use serve::serve;
 
 use crate::halt::Result;
 use crate::time::Time;
+use std::time::Duration;
+
+/// How often a wait looks up to see whether the child is alive and the user still waiting.
+const GLANCE: Duration = Duration::from_millis(50);
 
 pub trait System {
     /// Starts the system afresh. Its clock then reads zero.
@@ -53,10 +60,27 @@ pub trait VirtualTime {
     fn wait(&mut self, delay: Time) -> Result<Option<(Time, Message)>>;
 }
 
+/// The times just before and just after an input was sent.
+pub struct Sent {
+    pub from: Time,
+    pub to: Time,
+    pub connection: u32,
+}
+
+pub struct Heard {
+    pub stamp: Time,
+    /// Order is kept only within a connection.
+    pub connection: u32,
+    pub message: Message,
+}
+
 pub trait RealTime {
-    /// Returns the times just before and just after sending.
-    fn send(&mut self, input: &str) -> Result<(Time, Time)>;
-    /// Waits until something arrives, or `until`. Returns all that has arrived, each with its
-    /// stamp, and a time before which nothing else did.
-    fn receive(&mut self, until: Time) -> Result<(Vec<(Time, Message)>, Time)>;
+    fn send(&mut self, input: &str) -> Result<Sent>;
+    /// Waits until something arrives, or `until`. Returns all that has arrived, and a time before
+    /// which nothing else did.
+    fn receive(&mut self, until: Time) -> Result<(Vec<Heard>, Time)>;
+    /// Returns the time, as soon after `until` as it can; or `None` if there is something to receive.
+    fn quiet_until(&mut self, until: Time) -> Result<Option<Time>>;
+    /// The longest that the tester has been kept from running since the start.
+    fn stall(&self) -> Time;
 }

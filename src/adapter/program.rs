@@ -1,19 +1,18 @@
 //! A program that speaks the line protocol on its standard streams.
 
 use super::child::Child;
+use super::inbox::{Arrival, Inbox};
 use super::lines::{Lines, Next};
 use super::protocol::{Line, Ready, parse, unexpected};
-use super::real::{Arrival, Inbox};
-use super::{Clock, Message, RealTime, System, VirtualTime};
+use super::stopwatch::Stopwatch;
+use super::{Clock, GLANCE, Heard, Message, RealTime, Sent, System, VirtualTime};
 use crate::budget::Budget;
 use crate::halt::{Halt, Problem, Result};
 use crate::time::Time;
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ChildStdout;
 use std::time::{Duration, Instant};
-
-/// How often a wait looks up to see whether the child is alive and the user still waiting.
-const GLANCE: Duration = Duration::from_millis(50);
 
 pub struct Program {
     command: Vec<OsString>,
@@ -28,8 +27,8 @@ struct Running {
     child: Child,
     output: Output,
     ready: Ready,
-    /// Time 0 of a real clock.
-    started: Instant,
+    /// `None` once the clock is known to be virtual.
+    stopwatch: Option<Stopwatch>,
     /// It has written `@done`, so it may exit.
     done: bool,
     patience: Duration,
@@ -39,8 +38,8 @@ struct Running {
 enum Output {
     /// Read when an answer is due.
     Direct(Lines<ChildStdout>),
-    /// Read and stamped as it comes.
-    Stamped(Inbox),
+    /// Read and stamped as it comes. `None` is its end.
+    Stamped(Inbox<Option<String>>),
 }
 
 impl Program {
@@ -50,13 +49,13 @@ impl Program {
 
     fn launch(&mut self) -> Result<()> {
         self.running = None;
-        let (child, stdout) = Child::spawn(&self.command, self.seed)?;
+        let (child, stdout) = Child::spawn(&self.command, Path::new("."), self.seed)?;
         let (output, budget) = (Output::Direct(Lines::new(stdout)), self.budget.clone());
         let running = Running {
             child,
             output,
             ready: Ready::default(),
-            started: Instant::now(),
+            stopwatch: Some(Stopwatch::start()),
             done: false,
             patience: self.patience,
             budget,
@@ -69,10 +68,20 @@ impl Program {
             )));
         };
         let Line::Ready(ready) = parse(&text)? else { return Err(unexpected(&text, "`@ready`")) };
-        (running.ready, running.started) = (ready, stamp);
+        running.begin(ready, stamp);
         if let Some(mut running) = self.running.take() {
             running.output = match running.output {
-                Output::Direct(lines) if !ready.is_virtual => Output::Stamped(Inbox::new(lines)),
+                Output::Direct(mut lines) if !ready.is_virtual => {
+                    let inbox = Inbox::new();
+                    inbox.feed(move || {
+                        Ok(if let Next::Line(text) = lines.next(None)? {
+                            (Some(text), true)
+                        } else {
+                            (None, false)
+                        })
+                    });
+                    Output::Stamped(inbox)
+                }
                 direct => direct,
             };
             self.running = Some(running);
@@ -100,8 +109,15 @@ impl System for Program {
 }
 
 impl Running {
+    fn begin(&mut self, ready: Ready, stamp: Instant) {
+        self.stopwatch.take_if(|_| ready.is_virtual);
+        self.stopwatch.iter_mut().for_each(|stopwatch| stopwatch.started = stamp);
+        (self.ready, self.done) = (ready, false);
+    }
+
     /// Returns false if it has exited, as it may after `@done`.
     fn reset(&mut self) -> Result<bool> {
+        self.stopwatch.iter_mut().for_each(|stopwatch| *stopwatch = Stopwatch::start());
         self.child.write("@reset", self.patience)?;
         let asked = Instant::now();
         loop {
@@ -116,7 +132,7 @@ impl Running {
                 Line::Ready(ready) if ready.is_virtual != self.ready.is_virtual => {
                     return Err(unexpected(&text, "the same clock as before"));
                 }
-                Line::Ready(ready) => (self.ready, self.started, self.done) = (ready, stamp, false),
+                Line::Ready(ready) => self.begin(ready, stamp),
                 _ => continue,
             }
             return Ok(true);
@@ -137,13 +153,13 @@ impl Running {
             let arrival = match &mut self.output {
                 Output::Stamped(inbox) => inbox.next(GLANCE.min(self.patience))?,
                 Output::Direct(lines) => match lines.next(Some(GLANCE.min(self.patience)))? {
-                    Next::Line(text) => Some(Arrival { stamp: Instant::now(), line: Some(text) }),
+                    Next::Line(text) => Some(Arrival { stamp: Instant::now(), item: Some(text) }),
                     Next::Closed => return Ok(None),
                     Next::Silent => None,
                 },
             };
             match arrival {
-                Some(Arrival { stamp, line }) => return Ok(line.map(|text| (stamp, text))),
+                Some(Arrival { stamp, item }) => return Ok(item.map(|text| (stamp, text))),
                 // A descendant may keep the pipe open after the child has gone.
                 None if exited => return Ok(None),
                 None => exited = self.child.has_exited(),
@@ -169,8 +185,15 @@ impl Running {
         Message::Output(text.to_owned())
     }
 
+    fn real(&self) -> (&Inbox<Option<String>>, &Stopwatch) {
+        let (Output::Stamped(inbox), Some(stopwatch)) = (&self.output, &self.stopwatch) else {
+            unreachable!("a real clock has both")
+        };
+        (inbox, stopwatch)
+    }
+
     fn since_start(&self, instant: Instant) -> Time {
-        Time::from_duration(instant.saturating_duration_since(self.started))
+        self.real().1.time(instant)
     }
 }
 
@@ -210,20 +233,29 @@ impl VirtualTime for Running {
 }
 
 impl RealTime for Running {
-    fn send(&mut self, input: &str) -> Result<(Time, Time)> {
+    fn send(&mut self, input: &str) -> Result<Sent> {
         let before = Instant::now();
         self.child.write(input, self.patience)?;
-        Ok((self.since_start(before), self.since_start(Instant::now())))
+        Ok(Sent { from: self.since_start(before), to: self.since_start(Instant::now()), connection: 0 })
     }
 
-    fn receive(&mut self, until: Time) -> Result<(Vec<(Time, Message)>, Time)> {
+    fn quiet_until(&mut self, until: Time) -> Result<Option<Time>> {
+        let (inbox, stopwatch) = self.real();
+        Ok(inbox.is_empty_until(stopwatch.instant(until))?.then(|| stopwatch.now()))
+    }
+
+    fn stall(&self) -> Time {
+        self.real().1.stall()
+    }
+
+    fn receive(&mut self, until: Time) -> Result<(Vec<Heard>, Time)> {
         let mut exited = false;
         loop {
-            let Output::Stamped(inbox) = &mut self.output else { unreachable!("a real clock has an inbox") };
-            let left = until.duration().saturating_sub(self.started.elapsed());
+            let (inbox, stopwatch) = self.real();
+            let left = until.duration().saturating_sub(stopwatch.started.elapsed());
             let (mut arrivals, now) = inbox.drain(if exited { GLANCE } else { left.min(GLANCE) })?;
             if exited && arrivals.is_empty() {
-                arrivals.push(Arrival { stamp: now, line: None });
+                arrivals.push(Arrival { stamp: now, item: None });
             }
             exited = arrivals.is_empty() && !self.done && self.child.has_exited();
             self.budget.reserve(0)?;
@@ -231,7 +263,7 @@ impl RealTime for Running {
                 continue;
             }
             let mut messages = Vec::new();
-            for Arrival { stamp, line } in arrivals {
+            for Arrival { stamp, item: line } in arrivals {
                 let message =
                     match line.as_deref().map(|text| parse(text).map(|line| (text, line))).transpose()? {
                         None if self.done => continue,
@@ -245,7 +277,7 @@ impl RealTime for Running {
                             ));
                         }
                     };
-                messages.push((self.since_start(stamp), message));
+                messages.push(Heard { stamp: self.since_start(stamp), connection: 0, message });
             }
             return Ok((messages, self.since_start(now)));
         }

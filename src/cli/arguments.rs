@@ -1,5 +1,6 @@
 //! The command line.
 
+use super::observing::{Erasing, Layout, Observing};
 use crate::budget::Limits;
 use crate::online::Timing;
 use crate::syntax::TimedRelation;
@@ -91,12 +92,17 @@ pub struct SystemArguments {
     /// Test this process of the model, in virtual time
     #[arg(long, value_name = "PROCESS", group = "system")]
     pub against: Option<String>,
+    /// Reach the system as this file says: on its standard streams, over TCP or over HTTP
+    #[arg(long, value_name = "FILE.toml", group = "system")]
+    pub adapter: Option<PathBuf>,
+    /// Give a variable of the adapter file another value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting, requires = "adapter")]
+    pub set: Vec<(String, String)>,
     /// The same seed gives the same run on a virtual clock [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// On a real clock: the longest that a message may be on its way [default: 20ms]
-    #[arg(long, value_name = "D", value_parser = duration)]
-    latency: Option<Time>,
+    #[command(flatten)]
+    pub observing: Observing,
     /// On a real clock: the furthest bound that is waited for
     #[arg(long, value_name = "D", value_parser = duration, default_value = "10s")]
     longest_wait: Time,
@@ -114,7 +120,7 @@ impl SystemArguments {
     /// `planned` is the latency that a suite allows for.
     pub fn timing(&self, planned: Option<Time>) -> Timing {
         Timing {
-            latency: self.latency.or(planned).unwrap_or(Time::new(1, 50)),
+            latency: self.observing.latency().or(planned).unwrap_or(Time::new(1, 50)),
             longest_wait: self.longest_wait,
         }
     }
@@ -135,6 +141,14 @@ pub struct Test {
     /// Stop after this much real time
     #[arg(long, value_name = "D", value_parser = duration)]
     pub duration: Option<Time>,
+    /// After a failure, reset the system and go on
+    #[arg(long)]
+    pub keep_going: bool,
+    /// Write a JUnit report here
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    #[command(flatten)]
+    pub erasing: Erasing,
     /// Write the trace here [default: tcsp-SEED.trace, on a failure]
     #[arg(long, value_name = "TRACE")]
     pub save: Option<PathBuf>,
@@ -230,13 +244,16 @@ pub struct Monitor {
     pub file: PathBuf,
     /// The specification: a process expression
     pub spec: String,
-    /// A log in the trace format, or - for standard input
+    /// A trace, a CSV or JSON Lines file, or - for standard input
     pub log: PathBuf,
     #[arg(long, value_enum, default_value = "ioco", ignore_case = true)]
     pub relation: RelationName,
-    /// How much later than its stamp an input may take effect, and how much earlier an output
-    #[arg(long, value_name = "D", value_parser = duration, default_value = "0")]
-    pub latency: Time,
+    #[command(flatten)]
+    pub observing: Observing,
+    #[command(flatten)]
+    pub erasing: Erasing,
+    #[command(flatten)]
+    pub layout: Layout,
     #[command(flatten)]
     pub common: Common,
 }
@@ -355,7 +372,11 @@ fn available_memory() -> Option<u64> {
     Some(system.cgroup_limits().map_or(total, |limits| limits.total_memory.min(total)))
 }
 
-fn duration(text: &str) -> Result<Time, &'static str> {
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
+}
+
+pub(super) fn duration(text: &str) -> Result<Time, &'static str> {
     Time::parse_duration(text)
         .ok_or("expected seconds, or a number with one of the units ns, us, ms, s, min and h")
 }

@@ -60,6 +60,12 @@ pub fn progress(total: usize, noun: &'static str) -> ProgressBar {
     ProgressBar::new(total as u64).with_style(style).with_message(noun).with_finish(ProgressFinish::AndClear)
 }
 
+/// One line that is drawn only on a terminal.
+pub fn status() -> ProgressBar {
+    let style = ProgressStyle::with_template("{elapsed} {wide_msg}").expect("the template is valid");
+    ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
 pub fn unwritable(path: &Path, error: &std::io::Error) -> Problem {
     Problem::new(format!("cannot write {}: {error}", path.display()))
 }

@@ -5,6 +5,7 @@ mod check;
 mod console;
 mod convert;
 mod load;
+mod observing;
 mod online;
 mod run;
 mod suites;

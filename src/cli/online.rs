@@ -7,7 +7,8 @@ use crate::adapter::{self, Player};
 use crate::budget::Budget;
 use crate::halt::{Halt, Problem};
 use crate::machine::Machine;
-use crate::online::{self, Run, Settings};
+use crate::online::{self, Run, Settings, Watch};
+use crate::report::suite::{Tested, junit};
 use crate::report::{Severity, json, text};
 use crate::syntax::TimedRelation;
 use crate::time::Time;
@@ -19,16 +20,27 @@ use std::path::{Path, PathBuf};
 
 pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let (format, relation, seed) =
-        (arguments.common.format, arguments.relation.into(), arguments.system.seed());
+        (arguments.common.format, TimedRelation::from(arguments.relation), arguments.system.seed());
     let against = arguments.system.against.as_deref().map(|process| ("--against", process));
     let expressions: Vec<_> = [("SPEC", arguments.spec.as_str())].into_iter().chain(against).collect();
     let program = load::model(&arguments.file, &expressions, format)?;
     let refuse = |problem| console::refuse(&program.sources, &[problem], format);
-    arguments.save.iter().try_for_each(|path| console::probe_file(path)).map_err(refuse)?;
+    arguments
+        .save
+        .iter()
+        .chain(&arguments.junit)
+        .try_for_each(|path| console::probe_file(path))
+        .map_err(refuse)?;
     let limits = system::interruptible(arguments.common.limits(allocated)).map_err(refuse)?;
     let mut system = system::open(&arguments.system, &program, relation, seed, limits)
         .map_err(|halt| console::give_up(&program.sources, halt, format))?;
+    let status = console::status();
     let settings = Settings {
+        channels: arguments.system.observing.channels(),
+        keeps_going: arguments.keep_going,
+        progress: &|run, failures| {
+            status.set_message(format!("steps: {}, resets: {}, failures: {failures}", run.steps, run.resets))
+        },
         relation,
         steps: arguments.steps,
         duration: arguments.duration.map(Time::duration),
@@ -36,7 +48,9 @@ pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refus
         timing: arguments.system.timing(None),
     };
     let mut machine = Machine::new(&program, Budget::new(limits));
+    machine.eval.quiescence = arguments.erasing.quiescence();
     let mut run = online::test(&mut machine, program.expressions[0], &mut *system, &settings);
+    status.finish_and_clear();
     let path = arguments
         .save
         .clone()
@@ -54,12 +68,39 @@ pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refus
             false
         }
     });
-    Ok(report(&machine, &run, format, Some(seed), saved.map(|path| path.display().to_string())))
+    let verdict = report(&machine, &run, format, Some(seed), saved.map(|path| path.display().to_string()));
+    if let Some(path) = &arguments.junit {
+        let (purpose, text) = (
+            format!("conforms under {}", relation.name()),
+            text::run(&machine.eval, &run, &[format!("seed {seed}")]),
+        );
+        let tested = Tested {
+            index: 1,
+            verdict,
+            attempts: 1,
+            purpose,
+            run: json::Run::new(&machine.eval, &run),
+            text,
+        };
+        console::write_file(path, &junit(&arguments.spec, &[tested]))
+            .map_err(|problem| console::refuse(&program.sources, &[problem], Format::Text))?;
+    }
+    Ok(verdict)
 }
 
 pub fn monitor(arguments: &Monitor, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let format = arguments.common.format;
     let program = load::model(&arguments.file, &[("SPEC", &arguments.spec)], format)?;
+    let watch = Watch {
+        relation: arguments.relation.into(),
+        latency: arguments.observing.latency().unwrap_or_default(),
+        channels: arguments.observing.channels(),
+        start_at: arguments.layout.start_at.clone(),
+        table: arguments
+            .layout
+            .table(&arguments.log)
+            .map_err(|problem| console::refuse(&program.sources, &[problem], format))?,
+    };
     let (name, log): (String, Box<dyn Read>) = match arguments.log.to_str() {
         Some("-") => ("standard input".to_owned(), Box::new(std::io::stdin())),
         _ => match File::open(&arguments.log) {
@@ -74,14 +115,8 @@ pub fn monitor(arguments: &Monitor, allocated: fn() -> usize) -> Result<Verdict,
         },
     };
     let mut machine = Machine::new(&program, Budget::new(arguments.common.limits(allocated)));
-    let run = online::monitor(
-        &mut machine,
-        program.expressions[0],
-        &name,
-        log,
-        arguments.relation.into(),
-        arguments.latency,
-    );
+    machine.eval.quiescence = arguments.erasing.quiescence();
+    let run = online::monitor(&mut machine, program.expressions[0], &name, log, &watch);
     Ok(report(&machine, &run, format, None, None))
 }
 

@@ -114,6 +114,7 @@ impl Work<'_> {
         let mut machine = Machine::new(&program, Budget::new(self.limits));
         let timing = system.timing(Some(self.suite.latency).filter(|latency| !latency.is_zero()));
         let mut bench = Bench::new(&mut machine, program.expressions[0], relation, timing)
+            .and_then(|bench| bench.heeding(&system.observing.channels()))
             .map_err(|halt| console::give_up(&program.sources, halt, format))?;
         let mut results = Vec::new();
         while takes_tests

@@ -1,7 +1,7 @@
 //! The system under test that the arguments name.
 
 use super::arguments::SystemArguments;
-use crate::adapter::{self, Player, System};
+use crate::adapter::{self, Mapped, Mapping, Player, System};
 use crate::budget::{Budget, Limits};
 use crate::halt::{Problem, Result};
 use crate::machine::Machine;
@@ -26,6 +26,15 @@ pub fn open<'p>(
     seed: u64,
     limits: Limits,
 ) -> Result<Box<dyn System + 'p>> {
+    if let Some(path) = &arguments.adapter {
+        let mapping = Mapping::read(path, &arguments.set, program)?;
+        return Ok(Box::new(Mapped::new(
+            mapping,
+            seed,
+            arguments.adapter_timeout.duration(),
+            Budget::new(limits),
+        )));
+    }
     Ok(match program.expressions.last().filter(|_| arguments.against.is_some()) {
         Some(&process) => {
             let mut machine = Machine::new(program, Budget::new(limits));

@@ -7,6 +7,7 @@ use super::{Closure, Set, Term, Value};
 use crate::budget::Budget;
 use crate::halt::{Halt, Problem, Result};
 use crate::syntax::{Expr, ExprId};
+use crate::time::Time;
 use crate::typing::{Clause, DefinitionId, Form, Program, Symbol, Tag};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -27,6 +28,8 @@ pub struct Evaluator<'p> {
     pub program: &'p Program,
     pub budget: Budget,
     pub enquiry: Enquiry,
+    /// Erases times: a delay, or an output without `within`, may take anything up to this.
+    pub quiescence: Option<Time>,
     pub(super) terms: Terms,
     /// The local names of every running call. Those of the current one start at `frame`.
     pub(super) bindings: Vec<(Symbol, Memo<Value>)>,
@@ -50,6 +53,7 @@ impl<'p> Evaluator<'p> {
             program,
             budget,
             enquiry: Enquiry::default(),
+            quiescence: None,
             terms: Terms::default(),
             bindings: Vec::new(),
             frame: 0,

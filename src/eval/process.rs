@@ -3,7 +3,7 @@
 use super::value::Code;
 use super::{Alphabet, Closure, Evaluator, Mark, Op, Renaming, Set, Sharing, Term, Timer, Value};
 use crate::halt::{Halt, Problem, Result, Span};
-use crate::syntax::{Binary, Expr, ExprId, Operator, Pairs, Process, Statement, Window};
+use crate::syntax::{Binary, Direction, Expr, ExprId, Operator, Pairs, Process, Statement, Window};
 use crate::time::Time;
 use crate::typing::{Builtin, Tag};
 use std::rc::Rc;
@@ -320,7 +320,11 @@ impl Evaluator<'_> {
         let tree = &self.program.tree;
         let span = tree.span(window.from).to(tree.span(window.to.unwrap_or(window.from)));
         let (from, to) = (self.eval(window.from)?, window.to.map(|to| self.eval(to)).transpose()?);
-        self.timer(&from, to.as_ref(), Some(span)).map_err(|halt| halt.located(span))
+        let timer = self.timer(&from, to.as_ref(), Some(span)).map_err(|halt| halt.located(span))?;
+        let Some(quiescence) = self.quiescence.filter(|_| !timer.is_instant()) else { return Ok(timer) };
+        let latest =
+            timer.latest.as_ref().map(|mark| Mark { reading: mark.reading.max(quiescence), start: None });
+        Ok(Rc::new(Timer { earliest: None, latest, span: timer.span }))
     }
 
     fn timer(&mut self, from: &Value, to: Option<&Value>, span: Option<Span>) -> Result<Rc<Timer>> {
@@ -343,8 +347,15 @@ impl Evaluator<'_> {
         Ok(Rc::new(Timer { earliest, latest, span }))
     }
 
-    /// The `M` of a channel's `within M`, or `None` for `inf`.
-    pub fn patience(&mut self, within: ExprId) -> Result<Option<Time>> {
+    /// Whether a specification may hold the channel's outputs back.
+    pub fn is_patient(&self, channel: Tag) -> bool {
+        let info = self.program.tag(channel);
+        info.within.is_some() || (self.quiescence.is_some() && info.direction == Some(Direction::Output))
+    }
+
+    /// For how long, or `None` for ever.
+    pub fn patience(&mut self, channel: Tag) -> Result<Option<Time>> {
+        let Some(within) = self.program.tag(channel).within else { return Ok(self.quiescence) };
         let value = self.evaluate(within)?;
         let timer = self.timer(&Value::whole(0), Some(&value), None);
         Ok(self.at(within, timer)?.latest.as_ref().map(|mark| mark.reading))

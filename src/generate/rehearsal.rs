@@ -230,7 +230,8 @@ pub fn from_counterexample(
     let (mut reader, mut rehearsal) = (TraceReader::default(), Rehearsal::new(machine, setting)?);
     let mut end = Time::ZERO;
     for line in &found.trace {
-        let Some(Entry { from, fact, .. }) = reader.entry(&mut machine.eval, &line.text)? else { continue };
+        let Some(line) = crate::trace::Stamped::read(&line.text)? else { continue };
+        let Entry { from, fact, .. } = reader.entry(&mut machine.eval, &line)?;
         let (before, aim) = (rehearsal.clone(), Aim { time: from, since: usize::MAX });
         end = from;
         let (actions, is_refusal) = match fact {

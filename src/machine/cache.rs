@@ -88,8 +88,9 @@ impl<'p> Machine<'p> {
         }
         let patient = matches!(term.op, Op::Patient(_));
         let is_due = |channel: Option<Tag>| {
-            channel.map(|tag| self.program().tag(tag)).is_none_or(|info| {
-                info.direction == Some(Direction::Output) && !(patient && info.within.is_some())
+            channel.is_none_or(|tag| {
+                self.program().tag(tag).direction == Some(Direction::Output)
+                    && !(patient && self.eval.is_patient(tag))
             })
         };
         let behaviour = Rc::new(Behaviour {

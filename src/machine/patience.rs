@@ -24,7 +24,7 @@ struct Count {
 impl Machine<'_> {
     /// `term` as a specification whose `within` channels may wait.
     pub(super) fn patient(&mut self, term: Term) -> Result<Term> {
-        if self.program().tags.iter().all(|info| info.within.is_none()) {
+        if !self.program().channels().any(|channel| self.eval.is_patient(channel)) {
             return Ok(term);
         }
         let counts = self.waiting_channels(&term)?.into_iter().map(|channel| (channel, false)).collect();
@@ -40,8 +40,7 @@ impl Machine<'_> {
         let mut steps = Steps { open: self.behaviour(&term.operands[0])?.open.to_vec(), ..Steps::default() };
         let mut first_clocks = Vec::new();
         for &(channel, paused) in counts {
-            let within = self.program().tag(channel).within.expect("only `within` channels are counted");
-            let patience = self.eval.patience(within)?;
+            let patience = self.eval.patience(channel)?;
             first_clocks.push(steps.clocks.len());
             steps.clocks.push(Clock {
                 limit: patience.filter(|_| !paused),
@@ -106,7 +105,7 @@ impl Machine<'_> {
         };
         let listed = behaviour.offers().filter_map(|label| self.channel(label));
         let channels = listed.chain(behaviour.open.iter().filter_map(|open| open.start.head()));
-        Ok(channels.filter(|&channel| self.program().tag(channel).within.is_some()).collect())
+        Ok(channels.filter(|&channel| self.eval.is_patient(channel)).collect())
     }
 }
 

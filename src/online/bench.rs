@@ -1,17 +1,18 @@
 //! What every session of a test shares: the specification, and the tally so far.
 
+use super::channels::Sieve;
 use super::real_session::RealSession;
 use super::session::{Session, Stop};
 use super::strategy::View;
 use super::virtual_session::VirtualSession;
-use super::{Recorder, Run};
+use super::{Channels, Recorder, Run};
 use crate::adapter::{Clock, System};
 use crate::halt::{Halt, Problem, Result};
 use crate::machine::{Machine, Requirement};
 use crate::syntax::{Direction, ExprId, TimedRelation};
 use crate::time::Time;
 use crate::trace::{Action, Entry, TraceReader};
-use crate::track::Judge;
+use crate::track::{Judge, Latency};
 use crate::verdict::Verdict;
 
 /// These apply to a real clock.
@@ -25,7 +26,10 @@ pub struct Bench<'b, 'p> {
     pub machine: &'b mut Machine<'p>,
     pub(super) relation: TimedRelation,
     pub(super) timing: Timing,
+    pub(super) spec: ExprId,
+    pub(super) latency: Latency,
     pub(super) run: Run,
+    sieve: Sieve,
     /// Whether an input that is not specified is a race and no fault, whatever the relation.
     pub(super) excuses_inputs: bool,
     requirements: Vec<Requirement>,
@@ -45,6 +49,9 @@ impl<'b, 'p> Bench<'b, 'p> {
             machine,
             relation,
             timing,
+            spec,
+            latency: timing.latency.into(),
+            sieve: Sieve::default(),
             run: Run::default(),
             excuses_inputs: false,
             requirements,
@@ -54,6 +61,12 @@ impl<'b, 'p> Bench<'b, 'p> {
         let forecasts = bench.judge(Time::ZERO)?.forecasts(bench.machine)?;
         View::new(bench.machine, &forecasts, Time::ZERO)?;
         Ok(bench)
+    }
+
+    pub fn heeding(mut self, channels: &Channels) -> Result<Bench<'b, 'p>> {
+        self.latency = channels.latency(self.machine, self.timing.latency)?;
+        self.sieve = channels.sieve(self.machine, self.spec)?;
+        Ok(self)
     }
 
     /// Starts the system afresh, and lets `drive` work it. Returns `None` if the run's verdict fell,
@@ -70,18 +83,30 @@ impl<'b, 'p> Bench<'b, 'p> {
             Clock::Real(system) => Box::new(RealSession::new(self, system)?),
         };
         let driven = drive(self, &mut *session).and_then(|result| session.close(self).map(|()| result));
+        let stall = if let Err(Stop::Failed(_)) = driven { session.excuse(self)? } else { None };
         session.seal(self)?;
         match driven {
             Ok(result) => return Ok(Some(result)),
             Err(Stop::Unspecified) => return Ok(Some(unspecified)),
             Err(Stop::Halted(halt)) => return Err(halt),
-            Err(Stop::Failed(complaint)) => self.run.fail(*complaint),
+            Err(Stop::Failed(complaint)) => match stall {
+                Some(stall) => {
+                    self.run.stalls += 1;
+                    let reason = format!(
+                        "the tester was kept from running for {}, which may explain this: {}",
+                        stall.human(),
+                        complaint.reason
+                    );
+                    self.run.conclude(Verdict::Inconclusive, reason);
+                }
+                None => self.run.fail(*complaint),
+            },
             Err(Stop::Died(how)) => self.run.conclude(Verdict::Fail, how),
         }
         Ok(None)
     }
 
-    pub(super) fn judge(&mut self, latency: Time) -> Result<Judge> {
+    pub(super) fn judge(&mut self, latency: impl Into<Latency>) -> Result<Judge> {
         let mut judge =
             Judge::new(self.machine, &self.requirements, self.relation, latency, Default::default())?;
         if self.excuses_inputs {
@@ -122,7 +147,12 @@ impl<'b, 'p> Bench<'b, 'p> {
         })
     }
 
-    pub(super) fn read_output(&mut self, text: &str) -> Result<Action> {
+    /// `None` for one that is passed over.
+    pub(super) fn read_output(&mut self, text: &str) -> Result<Option<Action>> {
+        if self.sieve.drops(text) {
+            self.run.ignored += 1;
+            return Ok(None);
+        }
         let action = self.read_action(text)?;
         if let Some(channel) = action.channel()
             && self.machine.require_direction(channel)? == Direction::Input
@@ -133,6 +163,6 @@ impl<'b, 'p> Bench<'b, 'p> {
         }
         self.run.steps += 1;
         self.run.outputs += 1;
-        Ok(action)
+        Ok(Some(action))
     }
 }

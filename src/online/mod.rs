@@ -1,6 +1,9 @@
 //! Judges runs of a system: with tests derived on the fly, with those of a suite, or from a log.
 
 mod bench;
+mod channels;
+mod failures;
+mod lateness;
 mod monitor;
 mod real_session;
 mod recorder;
@@ -12,7 +15,8 @@ mod tester;
 mod virtual_session;
 
 pub use bench::{Bench, Timing};
-pub use monitor::monitor;
+pub use channels::Channels;
+pub use monitor::{Table, TableKind, Watch, monitor};
 pub use recorder::Recorder;
 pub use run::Run;
 pub use script::run_test;

@@ -3,15 +3,16 @@
 //! A refusal may follow its input by twice the latency, so the judge hears of an input, and of all
 //! after it, only once that time has passed. Plans are made with a copy that has heard everything.
 
-use super::Bench;
 use super::session::{Session, Stop, died, heed};
 use super::strategy::Pace;
-use crate::adapter::{Message, RealTime};
+use super::{Bench, Watch, monitor};
+use crate::adapter::{Heard, Message, RealTime, Sent};
 use crate::halt::{Halt, Result, excerpt};
 use crate::syntax::Direction;
 use crate::time::Time;
 use crate::trace::{Action, Entry, Fact};
 use crate::track::Judge;
+use crate::verdict::Verdict;
 use std::collections::VecDeque;
 
 /// No input is sent while this many observations are in doubt, since each multiplies the orders.
@@ -41,16 +42,18 @@ fn microsecond() -> Time {
 
 impl<'s> RealSession<'s> {
     pub fn new(bench: &mut Bench<'_, '_>, system: &'s mut dyn RealTime) -> Result<RealSession<'s>> {
-        let latency = bench.timing.latency;
-        if latency.is_zero() {
+        let latency = bench.latency.longest();
+        if bench.latency.usual.is_zero()
+            || bench.latency.exceptions.iter().any(|exception| exception.1.is_zero())
+        {
             return Err(Halt::error("a real clock needs a --latency above 0"));
         }
-        bench.record(Entry { from: Time::ZERO, to: latency, fact: Fact::Start })?;
+        bench.record(Entry { from: Time::ZERO, to: latency, fact: Fact::Start, connection: 0 })?;
         let pace = Pace { latency, exact: false, longest_wait: Some(bench.timing.longest_wait) };
         let (planner, now, held, judged, heard, refusals, terminated) = Default::default();
         Ok(RealSession {
             system,
-            judge: bench.judge(latency)?,
+            judge: bench.judge(bench.latency.clone())?,
             pace,
             planner,
             now,
@@ -68,16 +71,25 @@ impl<'s> RealSession<'s> {
 
     /// Waits until the given time, or until something arrives.
     fn receive(&mut self, bench: &mut Bench<'_, '_>, until: Time) -> Result<(), Stop> {
+        self.collect(bench, until)?;
+        self.release(bench, self.now)
+    }
+
+    /// As `receive`, without judging.
+    fn collect(&mut self, bench: &mut Bench<'_, '_>, until: Time) -> Result<(), Stop> {
         let (messages, now) = self.system.receive(until)?;
         self.planner = None;
-        for (stamp, message) in messages {
+        for Heard { stamp, connection, message } in messages {
             match message {
                 Message::Output(text) => {
-                    let output = bench.read_output(&text)?;
+                    let Some(output) = bench.read_output(&text)? else { continue };
                     self.terminated |= output == Action::Done;
                     self.heard.push_back((stamp, output.clone()));
                     let place = self.held.partition_point(|held| held.0.from <= stamp);
-                    self.held.insert(place, (Entry::at(stamp, Fact::Action(output)), false));
+                    self.held.insert(
+                        place,
+                        (Entry { connection, ..Entry::at(stamp, Fact::Action(output)) }, false),
+                    );
                 }
                 Message::Refused(text) => self.refuse(bench.read_action(&text)?, &text)?,
                 Message::Exited(how) => {
@@ -92,7 +104,7 @@ impl<'s> RealSession<'s> {
             }
         }
         self.now = now;
-        self.release(bench, now)
+        Ok(())
     }
 
     fn refuse(&mut self, input: Action, text: &str) -> Result<()> {
@@ -115,7 +127,7 @@ impl<'s> RealSession<'s> {
         let sent_by = now.minus(self.latencies(2)?)?;
         while let Some((entry, _)) = self.held.pop_front_if(|(entry, open)| !*open || entry.to < sent_by) {
             self.judged = self.judged.max(entry.from);
-            self.record_widened(bench, &entry)?;
+            bench.record(self.widened(bench, &entry)?)?;
             heed(self.judge.take(
                 bench.machine,
                 &entry,
@@ -130,17 +142,18 @@ impl<'s> RealSession<'s> {
 
     /// A saved trace holds when things may have happened, so it needs no `--latency` to be judged
     /// again. Its times count from one latency before `@ready` arrived.
-    fn record_widened(&self, bench: &mut Bench<'_, '_>, entry: &Entry) -> Result<()> {
-        let is_output = match &entry.fact {
-            Fact::Action(action) => action
-                .channel()
-                .is_none_or(|channel| bench.machine.channel_direction(channel) == Some(Direction::Output)),
-            _ => false,
-        };
-        let shift = if is_output { Time::ZERO } else { self.pace.latency };
-        let from = entry.from.plus(shift)?.round_down(microsecond())?;
-        let to = entry.to.plus(shift)?.plus(self.pace.latency)?.round_up(microsecond())?;
-        bench.record(Entry { from, to, fact: entry.fact.clone() })
+    fn widened(&self, bench: &Bench<'_, '_>, entry: &Entry) -> Result<Entry> {
+        let (mut from, mut to) = (entry.from.plus(self.pace.latency)?, entry.to.plus(self.pace.latency)?);
+        match &entry.fact {
+            Fact::Action(action) => match action.channel() {
+                Some(channel) if bench.machine.channel_direction(channel) != Some(Direction::Output) => {
+                    to = to.plus(bench.latency.of(Some(channel)))?
+                }
+                channel => from = from.minus(bench.latency.of(channel))?,
+            },
+            _ => to = to.plus(self.pace.latency)?,
+        }
+        Ok(Entry { from: from.round_down(microsecond())?, to: to.round_up(microsecond())?, ..entry.clone() })
     }
 }
 
@@ -186,16 +199,23 @@ impl Session for RealSession<'_> {
         Ok(self.heard.pop_front())
     }
 
-    fn sending_time(&mut self, bench: &mut Bench<'_, '_>) -> Result<Option<Time>> {
+    fn quiet_until(&mut self, until: Time) -> Result<Option<Time>> {
+        if self.heard.is_empty() { self.system.quiet_until(until) } else { Ok(None) }
+    }
+
+    fn sending_time(&mut self, bench: &mut Bench<'_, '_>, planned: Time) -> Result<Option<Time>> {
         // Choosing and sending take a moment too.
-        let latest = self.now.plus(self.pace.latency.over(Time::whole(4))?.round_up(Time::NANOSECOND)?)?;
+        let latest = self
+            .now
+            .max(planned)
+            .plus(self.pace.latency.over(Time::whole(4))?.round_up(Time::NANOSECOND)?)?;
         Ok((self.planner(bench)?.in_doubt() < MOST_IN_DOUBT).then_some(latest))
     }
 
     fn send(&mut self, bench: &mut Bench<'_, '_>, input: Action) -> Result<Time, Stop> {
-        let (from, to) = self.system.send(&input.show(&bench.machine.eval))?;
+        let Sent { from, to, connection } = self.system.send(&input.show(&bench.machine.eval))?;
         bench.count_input();
-        self.held.push_back((Entry { from, to, fact: Fact::Action(input) }, true));
+        self.held.push_back((Entry { from, to, fact: Fact::Action(input), connection }, true));
         self.planner = None;
         Ok(from)
     }
@@ -216,6 +236,32 @@ impl Session for RealSession<'_> {
         }
         bench.run.steps = counted;
         heed(self.judge.finish(bench.machine)?)
+    }
+
+    /// Judges the whole session again, with each message allowed to have been held up on both sides.
+    fn excuse(&mut self, bench: &mut Bench<'_, '_>) -> Result<Option<Time>> {
+        let stall = self.system.stall().round_up(microsecond())?;
+        let allowance = stall.times(Time::whole(2))?;
+        // What was held up must have the time to arrive.
+        let end = self.now.plus(allowance)?.plus(self.latencies(2)?)?;
+        let mut trace = Vec::new();
+        let unkept = |error| Halt::error(format!("cannot read the trace back: {error}"));
+        bench.run.trace.write(&bench.machine.eval, &mut trace).map_err(unkept)?;
+        let counts = (bench.run.steps, bench.run.outputs);
+        while self.now < end && self.collect(bench, end).is_ok() {}
+        (bench.run.steps, bench.run.outputs) = counts;
+        let rest = self.held.iter().map(|held| self.widened(bench, &held.0));
+        for entry in rest.chain([Ok(Entry::at(self.now, Fact::End))]) {
+            trace.extend((entry?.show(&bench.machine.eval) + "\n").bytes());
+        }
+        let again = monitor(
+            bench.machine,
+            bench.spec,
+            "the trace",
+            &trace[..],
+            &Watch::new(bench.relation, allowance),
+        );
+        Ok(matches!(again.verdict, Verdict::Pass | Verdict::Inconclusive).then_some(stall))
     }
 
     fn seal(&mut self, bench: &mut Bench<'_, '_>) -> Result<()> {

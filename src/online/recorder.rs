@@ -10,9 +10,9 @@ use std::io::{BufWriter, Seek, Write};
 /// How many entries stay in memory.
 const RECENT: usize = 10_000;
 
-#[derive(Default)]
 pub struct Recorder {
     recent: VecDeque<Entry>,
+    most_recent: usize,
     /// How many entries came before those.
     earlier: u64,
     /// Whether the earlier ones are kept, in `spool`.
@@ -20,13 +20,23 @@ pub struct Recorder {
     spool: Option<BufWriter<File>>,
 }
 
+impl Default for Recorder {
+    fn default() -> Recorder {
+        Recorder::keeping(RECENT)
+    }
+}
+
 impl Recorder {
+    pub(super) fn keeping(most_recent: usize) -> Recorder {
+        Recorder { recent: VecDeque::new(), most_recent, earlier: 0, keeps_all: false, spool: None }
+    }
+
     pub(super) fn keeping_all() -> Recorder {
         Recorder { keeps_all: true, ..Recorder::default() }
     }
 
     pub(super) fn record(&mut self, eval: &Evaluator<'_>, entry: Entry) -> Result<()> {
-        if self.recent.len() == RECENT
+        if self.recent.len() == self.most_recent
             && let Some(oldest) = self.recent.pop_front()
         {
             self.earlier += 1;

@@ -1,9 +1,12 @@
 //! What testing or monitoring gives.
 
 use super::Recorder;
+use super::failures::Kind;
+use super::lateness::Lateness;
 use crate::halt::{Halt, Problem, Span};
 use crate::track::Complaint;
 use crate::verdict::Verdict;
+use std::mem::swap;
 
 #[derive(Default)]
 pub struct Run {
@@ -15,6 +18,14 @@ pub struct Run {
     pub resets: u64,
     /// The resets forced by an input that a race left unspecified.
     pub races: u64,
+    /// The resets after a miss that a stall of the tester explains.
+    pub stalls: u64,
+    /// Events that were passed over.
+    pub ignored: u64,
+    /// Of the inputs that were planned for a real time.
+    pub lateness: Lateness,
+    /// Where the run kept going.
+    pub failures: Vec<Kind>,
     pub seconds: f64,
     pub reason: Option<String>,
     /// With the verdict `error`.
@@ -45,6 +56,17 @@ impl Run {
         (self.allowed, self.requirement, self.specification) =
             (complaint.allowed, complaint.requirement, complaint.spans);
         self.conclude(Verdict::Fail, complaint.reason);
+    }
+
+    /// Exchanges the verdict and all that explains it.
+    pub(super) fn swap_details(&mut self, other: &mut Run) {
+        swap(&mut self.verdict, &mut other.verdict);
+        swap(&mut self.reason, &mut other.reason);
+        swap(&mut self.allowed, &mut other.allowed);
+        swap(&mut self.requirement, &mut other.requirement);
+        swap(&mut self.specification, &mut other.specification);
+        swap(&mut self.trace, &mut other.trace);
+        swap(&mut self.stderr, &mut other.stderr);
     }
 
     pub(super) fn halt(&mut self, halt: &Halt) {

@@ -142,7 +142,7 @@ impl Script<'_, '_, '_> {
     fn send(&mut self, text: &str) -> Result<Progress, Stop> {
         let input = self.input(text)?;
         let latest = loop {
-            let ready = self.session.sending_time(self.bench)?;
+            let ready = self.session.sending_time(self.bench, Time::ZERO)?;
             let pause = if ready.is_some() { Time::ZERO } else { self.session.pace().latency };
             match (self.stay_silent(self.session.now().plus(pause)?)?, ready) {
                 (Progress::GoesOn, Some(latest)) => break latest.max(self.session.now()),

@@ -18,14 +18,22 @@ pub(super) trait Session {
     fn planner(&mut self, bench: &mut Bench<'_, '_>) -> Result<&mut Judge>;
     /// Waits until the given time, or until an output, which it returns with its stamp.
     fn listen(&mut self, bench: &mut Bench<'_, '_>, until: Time) -> Result<Option<(Time, Action)>, Stop>;
-    /// The latest time at which an input chosen now will be sent, unless it is better to wait.
-    fn sending_time(&mut self, bench: &mut Bench<'_, '_>) -> Result<Option<Time>>;
+    /// The latest time at which an input that is planned for `planned` will be sent, unless it is better to wait.
+    fn sending_time(&mut self, bench: &mut Bench<'_, '_>, planned: Time) -> Result<Option<Time>>;
+    /// Waits without judging, so that an input can follow at once. Returns the time, unless something came.
+    fn quiet_until(&mut self, _until: Time) -> Result<Option<Time>> {
+        Ok(Some(self.now()))
+    }
     /// Returns its stamp.
     fn send(&mut self, bench: &mut Bench<'_, '_>, input: Action) -> Result<Time, Stop>;
     /// Waits until [`Session::refusals`] counts every input so far. Outputs are kept for `listen`.
     fn await_refusals(&mut self, bench: &mut Bench<'_, '_>) -> Result<(), Stop>;
     /// Judges whatever is still open.
     fn close(&mut self, bench: &mut Bench<'_, '_>) -> Result<(), Stop>;
+    /// After a failure: the length of a stall of the tester that would explain it.
+    fn excuse(&mut self, _bench: &mut Bench<'_, '_>) -> Result<Option<Time>> {
+        Ok(None)
+    }
     /// Ends the trace, however the session ended.
     fn seal(&mut self, bench: &mut Bench<'_, '_>) -> Result<()>;
 }

@@ -39,6 +39,8 @@ pub struct View {
     /// The inputs that some requirement offers at some time, by channel.
     inputs: Vec<(Tag, Vec<Offered>)>,
     has_outputs: bool,
+    /// The shortest delay that a running timer tells apart.
+    pub shortest: Option<Time>,
 }
 
 #[derive(Clone, Copy)]
@@ -88,7 +90,14 @@ impl View {
                 }
             }
         }
-        Ok(View { now, state, bounds, deadline, inputs, has_outputs })
+        let clocks =
+            forecasts.iter().flat_map(|forecast| &forecast.stays).flat_map(|stay| &stay.0.behaviour.clocks);
+        let shortest = clocks
+            .flat_map(|clock| [clock.limit, clock.lower, clock.upper])
+            .flatten()
+            .filter(|delay| !delay.is_zero())
+            .min();
+        Ok(View { now, state, bounds, deadline, inputs, has_outputs, shortest })
     }
 
     /// Nothing can ever happen again.
@@ -201,7 +210,8 @@ impl Strategy {
                     self.nudge(pace, view.bounds.get(place + 1).map(|next| next.minus(bound)).transpose()?)?,
                 )?,
             ),
-            6 | 7 => (2, bound.minus(pace.latency)?),
+            // A reply tells when its request took effect, far more sharply than the latency does.
+            6 | 7 => (2, bound.minus(pace.latency.over(Time::whole(8))?)?),
             8..=11 => (3, Time::between(before, bound, dice)?),
             12 | 13 => return Ok(((0, 4), self.listen(view, pace)?)),
             _ => (5, view.now),

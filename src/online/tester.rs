@@ -1,8 +1,9 @@
 //! Derives tests on the fly, in sessions that each start the system afresh.
 
+use super::failures::Failures;
 use super::session::{Session, Stop};
 use super::strategy::{Plan, Strategy, View};
-use super::{Bench, Run, Timing};
+use super::{Bench, Channels, Run, Timing};
 use crate::adapter::System;
 use crate::halt::Result;
 use crate::machine::{Label, Machine};
@@ -21,25 +22,45 @@ const FIRST_ABSENCE: u64 = 32;
 /// How many outputs a session waits for at its end, so that its last input is judged too.
 const LAST_OUTPUTS: usize = 4;
 
-pub struct Settings {
+/// On a real clock an input is chosen this long before its time, so that choosing does not delay it.
+const LEAD: Duration = Duration::from_millis(3);
+/// On a virtual clock, progress is reported after this many plans.
+const PLANS_PER_REPORT: u64 = 1_024;
+
+pub struct Settings<'s> {
     pub relation: TimedRelation,
     pub steps: Option<u64>,
     pub duration: Option<Duration>,
     pub seed: u64,
     pub timing: Timing,
+    pub channels: Channels,
+    pub keeps_going: bool,
+    /// Hears of the run so far, and how often it has failed.
+    pub progress: &'s dyn Fn(&Run, u64),
 }
 
 struct Tester<'t> {
-    settings: &'t Settings,
+    settings: &'t Settings<'t>,
     strategy: Strategy,
     /// Those that the specification mentions.
     input_channels: Vec<Tag>,
     started: Instant,
     most_steps: u64,
     absence: u64,
+    plans: u64,
+    failures: Failures,
+    /// Holds the details of the first miss that a stall explains.
+    excused: Option<Run>,
+    /// The shortest delay of the model that the latency hides, and that latency.
+    hidden: Option<(Time, Time)>,
 }
 
-pub fn test(machine: &mut Machine<'_>, spec: ExprId, system: &mut dyn System, settings: &Settings) -> Run {
+pub fn test(
+    machine: &mut Machine<'_>,
+    spec: ExprId,
+    system: &mut dyn System,
+    settings: &Settings<'_>,
+) -> Run {
     let (strategy, started) = (Strategy::new(machine.program(), settings.seed), Instant::now());
     let mut tester = Tester {
         settings,
@@ -48,13 +69,19 @@ pub fn test(machine: &mut Machine<'_>, spec: ExprId, system: &mut dyn System, se
         started,
         most_steps: 0,
         absence: FIRST_ABSENCE,
+        plans: 0,
+        failures: Failures::default(),
+        excused: None,
+        hidden: None,
     };
     let mut run = Run::default();
-    let tested = Bench::new(machine, spec, settings.relation, settings.timing).and_then(|mut bench| {
-        let tested = tester.sessions(&mut bench, spec, system);
-        run = bench.run;
-        tested
-    });
+    let tested = Bench::new(machine, spec, settings.relation, settings.timing)
+        .and_then(|bench| bench.heeding(&settings.channels))
+        .and_then(|mut bench| {
+            let tested = tester.sessions(&mut bench, spec, system);
+            run = bench.run;
+            tested
+        });
     if let Err(halt) = tested {
         run.halt(&halt);
     }
@@ -64,7 +91,19 @@ pub fn test(machine: &mut Machine<'_>, spec: ExprId, system: &mut dyn System, se
             settings.timing.longest_wait.human()
         ));
     }
-    Run { stderr: system.stop(), seconds: started.elapsed().as_secs_f64(), ..run }
+    if let Some((delay, latency)) = tester.hidden {
+        run.notes.push(format!(
+            "a latency of {} is too large to see the model's bound of {}",
+            latency.human(),
+            delay.human()
+        ));
+    }
+    run.stderr = system.stop();
+    if let Some(excused) = tester.excused.as_mut().filter(|_| run.verdict == Verdict::Pass) {
+        run.swap_details(excused);
+    }
+    tester.failures.settle(&mut run);
+    Run { seconds: started.elapsed().as_secs_f64(), ..run }
 }
 
 impl Tester<'_> {
@@ -74,11 +113,26 @@ impl Tester<'_> {
         self.input_channels = bench.machine.eval.mentions(&whole).into_iter().filter(is_input).collect();
         // Only specified inputs are sent under timed traces, so any other is a race.
         bench.excuses_inputs = bench.relation == TimedRelation::Traces;
-        while let Some(raced) =
-            bench.session(system, true, |bench, session| self.drive(bench, session).map(|()| false))?
-        {
+        loop {
+            let before = bench.run.steps;
+            let raced =
+                bench.session(system, true, |bench, session| self.drive(bench, session).map(|()| false))?;
             let run = &mut bench.run;
-            run.races += u64::from(raced);
+            match (raced, run.verdict) {
+                (Some(raced), _) => run.races += u64::from(raced),
+                (None, Verdict::Inconclusive) => {
+                    let mut excused = Run::default();
+                    excused.swap_details(run);
+                    self.excused.get_or_insert(excused);
+                }
+                (None, Verdict::Fail) if self.settings.keeps_going => {
+                    run.stderr = system.stop();
+                    self.failures.set_aside(run);
+                }
+                (None, _) => break,
+            }
+            // A run of sessions that each miss at once must end too.
+            run.steps += u64::from(raced.is_none() && run.steps == before);
             if self.is_over(run) {
                 if run.races * 2 > run.inputs {
                     let reason = format!(
@@ -112,6 +166,7 @@ impl Tester<'_> {
         let mut home = None;
         while !session.has_terminated() && !self.is_over(&bench.run) {
             let view = bench.view(session)?;
+            self.take_stock(bench, &view, pace.latency)?;
             let (first, seen) = home.get_or_insert((view.state, bench.run.steps));
             *seen = if *first == view.state { bench.run.steps } else { *seen };
             if view.is_stuck() || bench.run.steps - *seen > self.absence {
@@ -123,18 +178,36 @@ impl Tester<'_> {
                 Some(plan) if self.strategy.keeps(plan, &view) => plan,
                 _ => self.strategy.plan(&view, pace, must_wait)?,
             };
-            if self.hears(bench, session, plan.time)? {
+            let lead = Time::from_duration(LEAD).min(pace.latency);
+            if self.hears(bench, session, plan.time.minus(lead)?)? {
                 interrupted = Some(plan);
                 continue;
             }
             let refusals = session.refusals();
-            let sent = self.try_input(bench, session, &view)?;
+            let sent = self.try_input(bench, session, &view, plan.time)?;
+            if !sent && !lead.is_zero() && self.hears(bench, session, plan.time)? {
+                interrupted = Some(plan);
+                continue;
+            }
             must_wait = !sent || session.refusals() > refusals;
             // Only a silence longer than the doubt about it is an observation.
             bench.run.steps +=
                 u64::from(!sent && session.now().minus(view.now)? > pace.latency.plus(pace.latency)?);
         }
         self.wind_down(bench, session)
+    }
+
+    fn take_stock(&mut self, bench: &Bench<'_, '_>, view: &View, latency: Time) -> Result<()> {
+        self.plans += 1;
+        if !latency.is_zero() || self.plans.is_multiple_of(PLANS_PER_REPORT) {
+            (self.settings.progress)(&bench.run, self.failures.count());
+        }
+        if let Some(delay) = view.shortest
+            && delay <= latency.plus(latency)?
+        {
+            self.hidden = Some((self.hidden.map_or(delay, |hidden| hidden.0.min(delay)), latency));
+        }
+        Ok(())
     }
 
     /// Waits until the given time, or until an output. Returns whether there was one.
@@ -177,19 +250,26 @@ impl Tester<'_> {
         bench: &mut Bench<'_, '_>,
         session: &mut dyn Session,
         view: &View,
+        planned: Time,
     ) -> Result<bool, Stop> {
-        let Some(latest) = session.sending_time(bench)? else { return Ok(false) };
-        let Some(label) = self.choose_input(bench, session, view, latest)? else { return Ok(false) };
-        let input = Action::of(bench.machine, label);
-        if !session.pace().latency.is_zero()
-            && (self.hears(bench, session, Time::ZERO)? || session.now() > latest)
-        {
+        if self.is_over(&bench.run) {
             return Ok(false);
         }
+        let Some(latest) = session.sending_time(bench, planned)? else { return Ok(false) };
+        let Some(label) = self.choose_input(bench, session, view, latest)? else { return Ok(false) };
+        let input = Action::of(bench.machine, label);
+
         if let Action::Event(event) = &input {
             self.strategy.sampler.recall(event);
         }
-        session.send(bench, input).map(|_| true)
+        if session.quiet_until(planned)?.is_none_or(|now| now > latest) {
+            return Ok(false);
+        }
+        let stamp = session.send(bench, input)?;
+        if !session.pace().latency.is_zero() && planned > view.now {
+            bench.run.lateness.add(stamp.minus(planned)?);
+        }
+        Ok(true)
     }
 
     fn choose_input(

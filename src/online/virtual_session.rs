@@ -65,35 +65,38 @@ impl Session for VirtualSession<'_> {
     }
 
     fn listen(&mut self, bench: &mut Bench<'_, '_>, until: Time) -> Result<Option<(Time, Action)>, Stop> {
-        self.judge.tidy(bench.machine)?;
-        let wait = until.minus(self.now)?.max(Time::ZERO);
-        let wait = if self.system.is_exact() { wait } else { wait.round_up(Time::NANOSECOND)? };
-        let heard = self.system.wait(wait)?;
-        let passed = heard.as_ref().map_or(wait, |heard| heard.0);
-        if !passed.is_zero() {
-            (self.now, self.outputs_at_once, self.last) = (self.now.plus(passed)?, 0, None);
-        }
-        let text = match heard {
-            None => {
-                self.outputs_at_once = 0;
-                return heed(self.judge.wait_until(bench.machine, self.now)?).map(|()| None);
+        loop {
+            self.judge.tidy(bench.machine)?;
+            let wait = until.minus(self.now)?.max(Time::ZERO);
+            let wait = if self.system.is_exact() { wait } else { wait.round_up(Time::NANOSECOND)? };
+            let heard = self.system.wait(wait)?;
+            let passed = heard.as_ref().map_or(wait, |heard| heard.0);
+            if !passed.is_zero() {
+                (self.now, self.outputs_at_once, self.last) = (self.now.plus(passed)?, 0, None);
             }
-            Some((_, Message::Exited(how))) => return Err(died(&how, self.now)),
-            Some((_, Message::Output(text) | Message::Refused(text))) => text,
-        };
-        self.outputs_at_once += 1;
-        if self.outputs_at_once > MOST_AT_ONCE {
-            self.judge.require_progress(bench.machine)?;
-            return Err(Halt::error(format!(
-                "the system floods: it made more than {MOST_AT_ONCE} outputs at one instant"
-            ))
-            .into());
+            let text = match heard {
+                None => {
+                    self.outputs_at_once = 0;
+                    return heed(self.judge.wait_until(bench.machine, self.now)?).map(|()| None);
+                }
+                Some((_, Message::Exited(how))) => return Err(died(&how, self.now)),
+                Some((_, Message::Output(text) | Message::Refused(text))) => text,
+            };
+            self.outputs_at_once += 1;
+            if self.outputs_at_once > MOST_AT_ONCE {
+                self.judge.require_progress(bench.machine)?;
+                return Err(Halt::error(format!(
+                    "the system floods: it made more than {MOST_AT_ONCE} outputs at one instant"
+                ))
+                .into());
+            }
+            if let Some(output) = bench.read_output(&text)? {
+                return self.observe(bench, Fact::Action(output.clone())).map(|()| Some((self.now, output)));
+            }
         }
-        let output = bench.read_output(&text)?;
-        self.observe(bench, Fact::Action(output.clone())).map(|()| Some((self.now, output)))
     }
 
-    fn sending_time(&mut self, _: &mut Bench<'_, '_>) -> Result<Option<Time>> {
+    fn sending_time(&mut self, _: &mut Bench<'_, '_>, _: Time) -> Result<Option<Time>> {
         Ok(Some(self.now))
     }
 

@@ -80,6 +80,12 @@ pub struct Run {
     outputs: u64,
     resets: u64,
     races: u64,
+    stalls: u64,
+    ignored: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lateness: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    failures: Vec<Failure>,
     pub seconds: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
@@ -93,6 +99,12 @@ pub struct Run {
     explanation: Explanation,
     #[serde(skip_serializing_if = "String::is_empty")]
     stderr: String,
+}
+
+#[derive(Serialize)]
+struct Failure {
+    reason: String,
+    count: u64,
 }
 
 #[derive(Serialize)]
@@ -232,6 +244,14 @@ impl Run {
             outputs,
             resets,
             races,
+            stalls: run.stalls,
+            ignored: run.ignored,
+            lateness: run.lateness.nearly_worst(),
+            failures: run
+                .failures
+                .iter()
+                .map(|kind| Failure { reason: kind.reason.clone(), count: kind.count })
+                .collect(),
             seconds,
             seed: None,
             saved: None,

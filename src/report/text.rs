@@ -68,8 +68,19 @@ pub fn run(eval: &Evaluator<'_>, run: &Run, footer: &[String]) -> String {
             errors[errors.len().saturating_sub(LONGEST_RUN)..].iter().map(|text| excerpt(text)).collect(),
         );
     }
-    let details =
-        [(run.inputs, "input"), (run.outputs, "output"), (run.resets, "reset"), (run.races, "race")];
+    section(
+        &mut report,
+        "all failures",
+        run.failures.iter().map(|kind| format!("{} like: {}", kind.count, kind.reason)).collect(),
+    );
+    let details = [
+        (run.inputs, "input"),
+        (run.outputs, "output"),
+        (run.resets, "reset"),
+        (run.races, "race"),
+        (run.stalls, "stall"),
+        (run.ignored, "ignored event"),
+    ];
     let details: Vec<String> =
         details.iter().filter(|detail| detail.0 > 0).map(|detail| count(detail.0, detail.1)).collect();
     let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };

@@ -1,8 +1,10 @@
 //! Timed traces and their text form, shared by counterexamples, saved runs and logs.
 
 mod read;
+mod template;
 
-pub use read::{TraceReader, strip_comment};
+pub use read::{Stamped, TraceReader, strip_comment};
+pub use template::{Datum, EventTemplate};
 
 use crate::eval::{Evaluator, Set, Value};
 use crate::machine::{Label, Machine};
@@ -18,6 +20,8 @@ pub struct Entry {
     pub from: Time,
     pub to: Time,
     pub fact: Fact,
+    /// Lines whose times are in doubt keep their order only within a connection.
+    pub connection: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -83,7 +87,7 @@ impl Action {
 
 impl Entry {
     pub fn at(time: Time, fact: Fact) -> Entry {
-        Entry { from: time, to: time, fact }
+        Entry { from: time, to: time, fact, connection: 0 }
     }
 
     pub fn is_exact(&self) -> bool {
@@ -93,6 +97,7 @@ impl Entry {
     pub fn show(&self, eval: &Evaluator<'_>) -> String {
         let stamp =
             if self.is_exact() { self.from.to_string() } else { format!("{}..{}", self.from, self.to) };
+        let stamp = if self.connection == 0 { stamp } else { format!("{stamp} @via {}", self.connection) };
         match &self.fact {
             Fact::Start => format!("{stamp} @start"),
             Fact::Action(action) => format!("{stamp} {}", action.show(eval)),

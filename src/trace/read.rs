@@ -15,14 +15,25 @@ pub struct TraceReader {
     known: FxHashMap<Box<str>, Action>,
 }
 
-impl TraceReader {
+/// A line whose fact has not been read yet.
+pub struct Stamped<'l> {
+    pub from: Time,
+    pub to: Time,
+    pub connection: u32,
+    pub text: &'l str,
+}
+
+impl<'l> Stamped<'l> {
     /// `None` for a line that holds nothing.
-    pub fn entry(&mut self, eval: &mut Evaluator<'_>, line: &str) -> Result<Option<Entry>> {
+    pub fn read(line: &'l str) -> Result<Option<Stamped<'l>>> {
         let line = strip_comment(line);
         if line.is_empty() {
             return Ok(None);
         }
-        let (stamp, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let first_word = |text: &'l str| {
+            text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+        };
+        let (stamp, rest) = first_word(line);
         let (from, to) = match stamp.split_once("..") {
             Some((from, to)) => (time(from)?, time(to)?),
             None => time(stamp).map(|exact| (exact, exact))?,
@@ -30,16 +41,33 @@ impl TraceReader {
         if to < from {
             return Err(Halt::error(format!("the interval `{stamp}` ends before it starts")));
         }
-        let fact = match rest.trim_start() {
-            "" => return Err(Halt::error(format!("expected an event after the time `{stamp}`"))),
+        let (connection, text) = match rest.strip_prefix("@via").map(|rest| first_word(rest.trim_start())) {
+            Some((number, text)) => (
+                number
+                    .parse()
+                    .map_err(|_| Halt::error("expected the number of a connection after `@via`"))?,
+                text,
+            ),
+            None => (0, rest),
+        };
+        if text.is_empty() {
+            return Err(Halt::error(format!("expected an event after the time `{stamp}`")));
+        }
+        Ok(Some(Stamped { from, to, connection, text }))
+    }
+}
+
+impl TraceReader {
+    pub fn entry(&mut self, eval: &mut Evaluator<'_>, line: &Stamped<'_>) -> Result<Entry> {
+        let fact = match line.text {
             "@start" => Fact::Start,
             "@end" => Fact::End,
-            rest => match rest.strip_prefix("@refused") {
-                Some(refusal) => refused(eval, refusal.trim_start(), to)?,
-                None => Fact::Action(self.action(eval, rest)?),
+            text => match text.strip_prefix("@refused") {
+                Some(refusal) => refused(eval, refusal.trim_start(), line.to)?,
+                None => Fact::Action(self.action(eval, text)?),
             },
         };
-        Ok(Some(Entry { from, to, fact }))
+        Ok(Entry { from: line.from, to: line.to, fact, connection: line.connection })
     }
 
     /// An event, or `@done`.

@@ -1,6 +1,6 @@
 //! Says what the specification expected where a trace stopped fitting.
 
-use super::tracker::{Kind, LANES, Pending, TIME, Tracker};
+use super::tracker::{Kind, Pending, TIME, Tracker};
 use super::{Forecast, Offered};
 use crate::eval::Interval;
 use crate::halt::{Problem, Result, Span};
@@ -55,7 +55,7 @@ impl Tracker {
         let head = |lane: usize| {
             self.lanes[lane].get(self.furthest.taken[lane].saturating_sub(self.passed[lane]) as usize)
         };
-        let heads = (0..LANES).filter_map(head).filter(|pending| pending.from <= self.now);
+        let heads = (0..self.lanes.len()).filter_map(head).filter(|pending| pending.from <= self.now);
         let next = heads.min_by_key(|pending| (pending.to, pending.origin)).cloned();
         let elapsed = next.as_ref().map_or(stamp, |pending| pending.stamp).minus(since)?.max(Time::ZERO);
         let overdue = forecast.deadline.is_some_and(|deadline| deadline < elapsed);

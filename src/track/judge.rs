@@ -1,8 +1,8 @@
 //! Judges a trace against a specification, one entry at a time.
 
 use super::explain::History;
-use super::tracker::{Cursor, Kind, LANES, Pending, TIME, Tracker};
-use super::{Complaint, Config, Forecast, Pool};
+use super::tracker::{Cursor, FIRST_LANES, Kind, Pending, TIME, Tracker};
+use super::{Complaint, Config, Forecast, Latency, Pool};
 use crate::eval::Term;
 use crate::halt::{Halt, Result};
 use crate::machine::{Label, Machine, Requirement};
@@ -30,13 +30,15 @@ pub enum Ruling {
 pub struct Judge {
     trackers: Vec<Tracker>,
     relation: TimedRelation,
+    latencies: Latency,
+    /// The longest of them.
     latency: Time,
     /// Refusals for some positive time, which count only if time passes after them.
     brief: Option<Pending>,
     /// The time of the latest entry, at the earliest.
     latest: Time,
     /// For each tracker and lane, the number of observations up to the last with an exact time.
-    exact_count: Vec<[u64; LANES]>,
+    exact_count: Vec<[u64; FIRST_LANES]>,
     history: History,
     pool: Pool<Cursor>,
     collect_at: usize,
@@ -48,9 +50,11 @@ impl Judge {
         machine: &mut Machine<'_>,
         requirements: &[Requirement],
         relation: TimedRelation,
-        latency: Time,
+        latencies: impl Into<Latency>,
         start: (Time, Time),
     ) -> Result<Judge> {
+        let latencies = latencies.into();
+        let latency = latencies.longest();
         let from = start.0.minus(latency)?;
         let trackers = requirements
             .iter()
@@ -58,13 +62,14 @@ impl Judge {
         Ok(Judge {
             trackers: trackers.collect::<Result<_>>()?,
             relation,
+            latencies,
             latency,
             brief: None,
             latest: start.0,
-            exact_count: vec![[0; LANES]; requirements.len()],
+            exact_count: vec![[0; FIRST_LANES]; requirements.len()],
             history: History::new(),
             pool: Pool::default(),
-            collect_at: LARGEST_CACHE,
+            collect_at: 0,
         })
     }
 
@@ -123,7 +128,7 @@ impl Judge {
             self.brief.take_if(|brief| brief.from < entry.from || matches!(entry.fact, Fact::Action(_)))
             && brief.from < entry.from
         {
-            self.queue(Pending { to: entry.to, ..brief }, 1, true);
+            self.queue(Pending { to: entry.to, ..brief }, 0, true, true);
         }
         // `@end` vouches for silence up to its own time, though a doubtful line may lie beyond it.
         self.latest =
@@ -139,17 +144,15 @@ impl Judge {
                     Some(channel) => machine.channel_direction(channel),
                     None => Some(Direction::Output),
                 };
+                let latency = self.latencies.of(action.channel());
                 // Where nobody knows who decides an event, it may have been either.
                 let from = if direction == Some(Direction::Input) {
                     entry.from
                 } else {
-                    entry.from.minus(self.latency)?
+                    entry.from.minus(latency)?
                 };
-                let to = if direction == Some(Direction::Output) {
-                    entry.to
-                } else {
-                    entry.to.plus(self.latency)?
-                };
+                let to =
+                    if direction == Some(Direction::Output) { entry.to } else { entry.to.plus(latency)? };
                 if self.history.len() == LONGEST_HISTORY {
                     self.history.pop_front();
                 }
@@ -157,7 +160,7 @@ impl Judge {
                 let actions = [(action.clone(), action.label(machine))].into();
                 let pending =
                     Pending { from, to, stamp: entry.from, kind: Kind::Happened, actions, after: 0, origin };
-                self.queue(pending, usize::from(direction == Some(Direction::Input)), exact);
+                self.queue(pending, entry.connection, direction == Some(Direction::Input), exact);
             }
             Fact::Refused { .. } if self.relation == TimedRelation::Traces => {}
             Fact::Refused { actions, until } => {
@@ -180,7 +183,7 @@ impl Judge {
                 if is_sharp {
                     return self.refuse(machine, pending, *until);
                 }
-                self.queue(pending, 1, exact);
+                self.queue(pending, entry.connection, true, exact);
             }
         }
         self.advance(machine, horizon, settled)
@@ -204,7 +207,7 @@ impl Judge {
         Ok(ruling)
     }
 
-    fn queue(&mut self, pending: Pending, lane: usize, exact: bool) {
+    fn queue(&mut self, pending: Pending, connection: u32, is_input: bool, exact: bool) {
         for (tracker, counts) in self.trackers.iter_mut().zip(&mut self.exact_count) {
             let mut own = pending.clone();
             if tracker.requirement.channels.is_some() {
@@ -216,8 +219,9 @@ impl Judge {
                 continue;
             }
             // Lines with exact times keep their order, also at one instant.
+            let lane = tracker.lane(if exact { 0 } else { connection }, is_input);
             if exact {
-                own.after = counts[LANES - 1 - lane];
+                own.after = counts[lane ^ 1];
                 counts[lane] = tracker.passed[lane] + tracker.lanes[lane].len() as u64 + 1;
             }
             tracker.lanes[lane].push_back(own);
@@ -258,7 +262,7 @@ impl Judge {
     /// not arrived yet.
     pub fn finish(&mut self, machine: &mut Machine<'_>) -> Result<Ruling> {
         if let Some(brief) = self.brief.take().filter(|brief| brief.from < self.latest) {
-            self.queue(Pending { to: self.latest, ..brief }, 1, true);
+            self.queue(Pending { to: self.latest, ..brief }, 0, true, true);
         }
         let ruling = self.advance(machine, self.latest, false)?;
         if !matches!(ruling, Ruling::Fits) {
@@ -283,7 +287,7 @@ impl Judge {
         to: Time,
         wary: bool,
     ) -> Result<bool> {
-        let to = to.plus(self.latency)?;
+        let to = to.plus(self.latencies.of(machine.channel(input)))?;
         for tracker in &mut self.trackers {
             if !tracker.requirement.sees(machine, input) {
                 continue;
@@ -291,9 +295,12 @@ impl Judge {
             let specified = match to == tracker.now {
                 true => tracker.rescaling(|tracker| tracker.specifies_now(machine, input))?,
                 false => {
-                    let mut trial = Tracker { excuses_inputs: true, outputs_unseen: wary, ..tracker.clone() };
+                    let mut trial = tracker.clone();
+                    (trial.excuses_inputs, trial.outputs_unseen) = (true, wary);
+                    // Where there are several connections, it may overtake other inputs.
+                    let lane = trial.lane(if trial.lanes.len() > FIRST_LANES { u32::MAX } else { 0 }, true);
                     let actions = [(Action::Done, Some(input))].into();
-                    trial.lanes[1].push_back(Pending {
+                    trial.lanes[lane].push_back(Pending {
                         from,
                         to,
                         stamp: from,
@@ -336,13 +343,22 @@ impl Judge {
                         tracker
                             .stepper(machine)
                             .while_stable(config)?
-                            .map(|zone| (*cursor, Config { zone, ..config.clone() })),
+                            .map(|zone| (cursor.clone(), Config { zone, ..config.clone() })),
                     );
                 }
                 Ok(stable)
             })?;
         }
         Ok(())
+    }
+
+    /// Whether it stands just as a new judge would, at any time.
+    pub fn is_at_start(&self) -> bool {
+        let is_fresh = |tracker: &Tracker| {
+            tracker.refusals.is_empty()
+                && matches!(&tracker.states[..], [(_, config)] if config.term == tracker.requirement.start && config.behaviour.clocks.is_empty())
+        };
+        self.brief.is_none() && self.in_doubt() == 0 && self.trackers.iter().all(is_fresh)
     }
 
     /// Each state's term and the range of each of its clocks, in order.
@@ -380,16 +396,31 @@ impl Judge {
 
     /// Keeps memory bounded over a long run. Returns whether labels from before are now stale.
     pub fn tidy(&mut self, machine: &mut Machine<'_>) -> Result<bool> {
-        if machine.footprint() < self.collect_at {
+        let mut collect_at = self.collect_at;
+        let tidied = Judge::tidy_all(machine, [&mut *self], &mut collect_at);
+        self.collect_at = collect_at;
+        tidied
+    }
+
+    /// For all the judges that share a machine. `collect_at` starts at 0.
+    pub fn tidy_all<'j>(
+        machine: &mut Machine<'_>,
+        judges: impl IntoIterator<Item = &'j mut Judge>,
+        collect_at: &mut usize,
+    ) -> Result<bool> {
+        if machine.footprint() < LARGEST_CACHE.max(*collect_at) {
             return Ok(false);
         }
-        self.pool.clear();
+        let mut judges: Vec<&mut Judge> = judges.into_iter().collect();
+        judges.iter_mut().for_each(|judge| judge.pool.clear());
         machine.collect();
-        self.trackers.iter_mut().try_for_each(|tracker| tracker.refresh(machine))?;
-        for (action, label) in self.brief.iter_mut().flat_map(|brief| &mut brief.actions) {
-            *label = action.label(machine);
+        for judge in judges {
+            judge.trackers.iter_mut().try_for_each(|tracker| tracker.refresh(machine))?;
+            for (action, label) in judge.brief.iter_mut().flat_map(|brief| &mut brief.actions) {
+                *label = action.label(machine);
+            }
         }
-        self.collect_at = LARGEST_CACHE.max(2 * machine.footprint());
+        *collect_at = 2 * machine.footprint();
         Ok(true)
     }
 }
@@ -397,21 +428,14 @@ impl Judge {
 impl Tracker {
     /// When some state's next observation must be over, unless a state has none left.
     fn next_deadline(&self) -> Option<Time> {
-        let deadline = |cursor: &Cursor| {
-            (0..LANES)
-                .filter_map(|lane| self.lanes[lane].get(cursor[lane] as usize))
-                .map(|head| head.to)
-                .min()
-        };
+        let deadline = |cursor: &Cursor| self.heads(cursor).map(|head| head.to).min();
         self.states.iter().map(|state| deadline(&state.0)).min().flatten().map(|to| to.max(self.now))
     }
 
     fn took_everything(&self) -> bool {
         let total = |lane: usize| self.passed[lane] + self.lanes[lane].len() as u64;
-        let is_through =
-            |cursor: &Cursor| (0..LANES).all(|lane| cursor[lane] as usize == self.lanes[lane].len());
-        (0..LANES).all(|lane| self.furthest.taken[lane] == total(lane))
-            || self.states.iter().any(|state| is_through(&state.0))
+        (0..self.lanes.len()).all(|lane| self.furthest.taken[lane] == total(lane))
+            || self.states.iter().any(|state| self.heads(&state.0).next().is_none())
     }
 
     fn specifies_now(&self, machine: &mut Machine<'_>, input: Label) -> Result<bool> {

@@ -3,6 +3,7 @@
 mod explain;
 mod forecast;
 mod judge;
+mod latency;
 mod pool;
 mod stepper;
 mod tracker;
@@ -11,6 +12,7 @@ mod untimed;
 pub use explain::Complaint;
 pub use forecast::{Forecast, Offered};
 pub use judge::{Judge, Ruling};
+pub use latency::Latency;
 pub use pool::Pool;
 pub use stepper::{Config, Stepper};
 pub use untimed::states_after;

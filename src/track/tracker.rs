@@ -10,17 +10,18 @@ use crate::machine::{Label, Machine, Requirement};
 use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Bound, Constraint, Scale, Time, Zone};
 use crate::trace::Action;
+use smallvec::{SmallVec, smallvec};
 use std::collections::VecDeque;
 
 /// Clock 1 of each zone reads the time since [`Tracker::now`].
 pub(super) const TIME: usize = 1;
-/// Outputs wait in lane 0, and inputs in lane 1.
-pub(super) const LANES: usize = 2;
+/// Outputs wait in even lanes, and inputs in odd ones. Connection 0 owns the first two.
+pub(super) const FIRST_LANES: usize = 2;
 /// A search for one advance that needs more states than this goes on in shorter advances.
 const USUAL_EFFORT: usize = 2_048;
 
 /// How many of each lane's waiting observations a state has taken.
-pub(super) type Cursor = [u32; LANES];
+pub(super) type Cursor = SmallVec<[u32; 4]>;
 
 /// An action that fits no channel has no label.
 pub(super) type Labelled = (Action, Option<Label>);
@@ -32,7 +33,7 @@ pub(super) struct Pending {
     /// When it was sent or seen, as the trace has it.
     pub stamp: Time,
     pub kind: Kind,
-    pub actions: smallvec::SmallVec<[Labelled; 1]>,
+    pub actions: SmallVec<[Labelled; 1]>,
     /// How many observations of the other lane, counted from the start of the run, come first.
     pub after: u64,
     /// The caller's number for it, such as its line.
@@ -55,9 +56,11 @@ pub(super) struct Tracker {
     pub scale: Scale,
     pub now: Time,
     pub states: Vec<(Cursor, Config)>,
-    pub lanes: [VecDeque<Pending>; LANES],
+    pub lanes: Vec<VecDeque<Pending>>,
+    /// The connection that last used each lane.
+    owners: Vec<u32>,
     /// How many observations have left each lane.
-    pub passed: [u64; LANES],
+    pub passed: Vec<u64>,
     /// Sets that are refused from now until the given time.
     pub refusals: Vec<(Time, Vec<Labelled>)>,
     /// Whether outputs that were never reported may come, once the reported ones are taken.
@@ -72,9 +75,9 @@ pub(super) struct Tracker {
 }
 
 /// The states just after the last event of the longest explanation, from which a failure is told.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Furthest {
-    pub taken: [u64; LANES],
+    pub taken: Vec<u64>,
     pub event: Option<Pending>,
     /// Their time clocks read zero.
     pub configs: Vec<Config>,
@@ -101,21 +104,51 @@ impl Tracker {
         Ok(Tracker {
             furthest: Furthest {
                 configs: vec![Config { zone: Zone::origin(start.zone.clocks()), ..start.clone() }],
-                ..Furthest::default()
+                taken: vec![0; FIRST_LANES],
+                event: None,
             },
-            states: vec![(Cursor::default(), start)],
+            states: vec![(smallvec![0; FIRST_LANES], start)],
             requirement,
             relation,
             scale,
             now: from,
-            lanes: Default::default(),
-            passed: Default::default(),
+            lanes: vec![VecDeque::new(); FIRST_LANES],
+            owners: vec![0; FIRST_LANES],
+            passed: vec![0; FIRST_LANES],
             refusals: Vec::new(),
             outputs_unseen: false,
             excuses_inputs: relation == TimedRelation::Ioco,
             unspecified: None,
             most_effort: usize::MAX,
         })
+    }
+
+    /// The lane in which an observation waits. An empty one serves any connection.
+    pub fn lane(&mut self, connection: u32, is_input: bool) -> usize {
+        let side = usize::from(is_input);
+        if connection == 0 {
+            return side;
+        }
+        let others = (FIRST_LANES + side..self.lanes.len()).step_by(2);
+        let own = others.clone().find(|&lane| self.owners[lane] == connection);
+        let lane = own
+            .or_else(|| others.clone().find(|&lane| self.lanes[lane].is_empty()))
+            .unwrap_or(self.lanes.len() + side);
+        if lane >= self.lanes.len() {
+            let count = self.lanes.len() + 2;
+            self.lanes.resize(count, VecDeque::new());
+            self.owners.resize(count, 0);
+            self.passed.resize(count, 0);
+            self.furthest.taken.resize(count, 0);
+            self.states.iter_mut().for_each(|state| state.0.resize(count, 0));
+        }
+        self.owners[lane] = connection;
+        lane
+    }
+
+    /// The next observation of each lane, for a state with this cursor.
+    pub fn heads<'t>(&'t self, cursor: &'t Cursor) -> impl Iterator<Item = &'t Pending> + Clone {
+        self.lanes.iter().zip(cursor).filter_map(|(lane, &taken)| lane.get(taken as usize))
     }
 
     pub fn stepper<'m, 'p>(&self, machine: &'m mut Machine<'p>) -> Stepper<'m, 'p> {
@@ -223,9 +256,9 @@ impl Tracker {
         for (cursor, config) in &self.states {
             // A start that is still in doubt waits for a later advance.
             if let Some(zone) = config.zone.with(end.negated()) {
-                pool.insert(*cursor, Config { zone, ..config.clone() });
+                pool.insert(cursor.clone(), Config { zone, ..config.clone() });
             }
-            self.arrive(&mut stepper, pool, *cursor, config.clone(), end)?;
+            self.arrive(&mut stepper, pool, cursor, config.clone(), end)?;
         }
         while let Some((cursor, mut config)) = pool.take() {
             if pool.effort() > effort {
@@ -238,17 +271,19 @@ impl Tracker {
             if self.relation.outputs_are_due() {
                 stepper.machine.require_directions(&config.behaviour)?;
             }
-            let unseen = self.outputs_unseen && cursor[0] as usize == self.lanes[0].len();
+            // On another connection, one may even precede those that were reported.
+            let unseen = self.outputs_unseen
+                && (self.lanes.len() > FIRST_LANES || cursor[0] as usize == self.lanes[0].len());
             for edge in if unseen { &config.behaviour.edges } else { config.behaviour.hidden() } {
                 if (edge.label == Label::HIDDEN
                     || stepper.machine.direction(edge.label) == Some(Direction::Output))
                     && let Some(next) = stepper.fire(&config.zone, edge)?
                 {
-                    self.arrive(&mut stepper, pool, cursor, next, end)?;
+                    self.arrive(&mut stepper, pool, &cursor, next, end)?;
                 }
             }
-            for lane in 0..LANES {
-                self.take_pending(&mut stepper, pool, cursor, lane, &config, end)?;
+            for lane in 0..self.lanes.len() {
+                self.take_pending(&mut stepper, pool, &cursor, lane, &config, end)?;
             }
         }
         Ok(None)
@@ -263,11 +298,11 @@ impl Tracker {
         &self,
         stepper: &mut Stepper<'_, '_>,
         pool: &mut Pool<Cursor>,
-        cursor: Cursor,
+        cursor: &Cursor,
         mut config: Config,
         end: Constraint,
     ) -> Result<()> {
-        let heads = (0..LANES).filter_map(|lane| self.lanes[lane].get(cursor[lane] as usize));
+        let heads = self.heads(cursor);
         let refused = heads.clone().filter(|head| head.kind == Kind::Refusing).flat_map(|head| &head.actions);
         let mut may_wait = config.behaviour.may_wait(self.relation.outputs_are_due());
         for (_, label) in refused.chain(self.refusals.iter().flat_map(|refusal| &refusal.1)) {
@@ -287,20 +322,20 @@ impl Tracker {
         {
             latest = Constraint::upper(TIME, self.offset(deadline)?, false);
         }
-        if config.zone.constrain(latest) { pool.add(stepper, &cursor, config) } else { Ok(()) }
+        if config.zone.constrain(latest) { pool.add(stepper, cursor, config) } else { Ok(()) }
     }
 
     fn take_pending(
         &mut self,
         stepper: &mut Stepper<'_, '_>,
         pool: &mut Pool<Cursor>,
-        cursor: Cursor,
+        cursor: &Cursor,
         lane: usize,
         config: &Config,
         end: Constraint,
     ) -> Result<()> {
         let Some(pending) = self.lanes[lane].get(cursor[lane] as usize) else { return Ok(()) };
-        let other = LANES - 1 - lane;
+        let other = lane ^ 1;
         let wait = pending.from.minus(self.now)?.max(-self.scale.time(1));
         if self.passed[other] + u64::from(cursor[other]) < pending.after
             || wait > self.scale.time(end.bound.ticks())
@@ -315,7 +350,7 @@ impl Tracker {
             return Ok(());
         };
         let here = Config { zone, term: config.term.clone(), behaviour: config.behaviour.clone() };
-        let mut next_cursor = cursor;
+        let next_cursor = &mut Cursor::from_slice(cursor);
         next_cursor[lane] += 1;
         let label = pending.actions.first().and_then(|action| action.1);
         match (pending.kind, label) {
@@ -332,7 +367,7 @@ impl Tracker {
             (Kind::Happened, Some(label)) => {
                 let edges = stepper.machine.edges_on(&here.term, label)?;
                 if edges.is_empty()
-                    && lane == 1
+                    && lane % 2 == 1
                     && self.excuses_inputs
                     && stepper.while_stable(&here)?.is_some()
                 {
@@ -349,11 +384,12 @@ impl Tracker {
         }
     }
 
-    fn note_progress(&mut self, cursor: Cursor, lane: usize, config: &Config) {
-        let taken: [u64; LANES] = std::array::from_fn(|lane| self.passed[lane] + u64::from(cursor[lane]));
+    fn note_progress(&mut self, cursor: &Cursor, lane: usize, config: &Config) {
+        let taken = self.passed.iter().zip(cursor).map(|(passed, &taken)| passed + u64::from(taken));
         let furthest = &mut self.furthest;
-        if taken.iter().sum::<u64>() > furthest.taken.iter().sum() {
-            furthest.taken = taken;
+        if taken.clone().sum::<u64>() > furthest.taken.iter().sum() {
+            furthest.taken.clear();
+            furthest.taken.extend(taken.clone());
             furthest.event = Some(self.lanes[lane][cursor[lane] as usize - 1].clone());
             furthest.configs.clear();
         }
@@ -361,8 +397,8 @@ impl Tracker {
             .event
             .as_ref()
             .is_some_and(|event| event.origin == self.lanes[lane][cursor[lane] as usize - 1].origin);
-        if taken == furthest.taken && same_event && furthest.configs.len() < USUAL_EFFORT {
-            let sources: smallvec::SmallVec<[usize; 8]> =
+        if taken.eq(furthest.taken.iter().copied()) && same_event && furthest.configs.len() < USUAL_EFFORT {
+            let sources: SmallVec<[usize; 8]> =
                 [0].into_iter().chain(TIME + 1..=config.zone.clocks()).collect();
             furthest.configs.push(Config {
                 term: config.term.clone(),
@@ -375,9 +411,7 @@ impl Tracker {
     fn keep_survivors(&mut self, pool: &mut Pool<Cursor>, length: i64, stop: Time, settled: bool) {
         self.states.clear();
         for (cursor, mut config) in pool.drain() {
-            let overdue =
-                |lane: usize| self.lanes[lane].get(cursor[lane] as usize).is_some_and(|head| head.to <= stop);
-            if !(settled && (0..LANES).any(overdue))
+            if !(settled && self.heads(&cursor).any(|head| head.to <= stop))
                 && config.zone.constrain(Constraint::lower(TIME, length, false))
             {
                 config.zone.shift(TIME, -length);
@@ -389,7 +423,7 @@ impl Tracker {
             self.states.extend(pool.drain());
         }
         self.now = stop;
-        for lane in 0..LANES {
+        for lane in 0..self.lanes.len() {
             let gone = self.states.iter().map(|state| state.0[lane]).min().unwrap_or(0);
             self.states.iter_mut().for_each(|state| state.0[lane] -= gone);
             self.lanes[lane].drain(..gone as usize);

@@ -199,8 +199,13 @@ fn monitor(
     latency: Time,
 ) -> (Verdict, Option<String>) {
     with_machine(source, &[&format!("P{process}")], |program, machine| {
-        let run =
-            tcsp::online::monitor(machine, program.expressions[0], "log", log.as_bytes(), relation, latency);
+        let run = tcsp::online::monitor(
+            machine,
+            program.expressions[0],
+            "log",
+            log.as_bytes(),
+            &tcsp::online::Watch::new(relation, latency),
+        );
         (run.verdict, run.reason)
     })
 }

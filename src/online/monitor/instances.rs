@@ -1,0 +1,295 @@
+//! The instances of the specification that judge a log: one, or one for each key.
+
+use super::Watch;
+use crate::halt::{Halt, Problem, Result, excerpt};
+use crate::machine::{Machine, Requirement};
+use crate::online::channels::Sieve;
+use crate::online::{Recorder, Run};
+use crate::syntax::{Direction, ExprId};
+use crate::time::Time;
+use crate::trace::{Action, Entry, Fact, Stamped, TraceReader};
+use crate::track::{Judge, Latency, Ruling};
+use crate::typing::Program;
+use crate::verdict::Verdict;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+/// How many lines of its trace each key keeps.
+const KEPT_BY_KEY: usize = 32;
+/// Keys that have gone quiet are looked at after this many rows for each key.
+const ROWS_PER_SWEEP: usize = 8;
+
+struct Instance {
+    judge: Judge,
+    trace: Recorder,
+    has_terminated: bool,
+}
+
+pub struct Row {
+    entry: Entry,
+    line: usize,
+    instance: usize,
+}
+
+pub struct Instances<'m, 'p> {
+    machine: &'m mut Machine<'p>,
+    /// Names the log in messages.
+    name: &'m str,
+    watch: &'m Watch,
+    run: &'m mut Run,
+    /// The line that is being read or judged.
+    pub line: usize,
+    latency: Latency,
+    requirements: Vec<Requirement>,
+    sieve: Sieve,
+    reader: TraceReader,
+    by_key: IndexMap<String, Instance, FxBuildHasher>,
+    is_keyed: bool,
+    /// Rows that some instance has not seen since the last sweep.
+    unswept: usize,
+    collect_at: usize,
+    /// The latest start of any entry so far, and the widest interval.
+    latest: Time,
+    widest: Time,
+    ended: bool,
+    /// For each row of a batch: the earliest stamp after it, and whether none of those is in doubt.
+    horizons: Vec<(Time, bool)>,
+}
+
+impl<'m, 'p> Instances<'m, 'p> {
+    pub fn new(
+        machine: &'m mut Machine<'p>,
+        spec: ExprId,
+        name: &'m str,
+        watch: &'m Watch,
+        run: &'m mut Run,
+    ) -> Result<Instances<'m, 'p>> {
+        let (line, reader, by_key, unswept, collect_at, latest, widest, ended, horizons) = Default::default();
+        Ok(Instances {
+            requirements: machine.specification(spec, watch.relation)?,
+            latency: watch.channels.latency(machine, watch.latency)?,
+            sieve: watch.channels.sieve(machine, spec)?,
+            is_keyed: watch.table.as_ref().is_some_and(|table| table.key.is_some()),
+            machine,
+            name,
+            watch,
+            run,
+            line,
+            reader,
+            by_key,
+            unswept,
+            collect_at,
+            latest,
+            widest,
+            ended,
+            horizons,
+        })
+    }
+
+    pub fn program(&self) -> &'p Program {
+        self.machine.program()
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.run.verdict
+    }
+
+    /// Reads the present line. `None` if there is nothing in it to judge.
+    pub fn admit(&mut self, line: &Stamped<'_>, key: &str) -> Result<Option<Row>> {
+        let is_in_order = self.note_time(line)?;
+        let known =
+            if self.is_keyed { self.by_key.get_index_of(key) } else { self.by_key.len().checked_sub(1) };
+        let is_under = |start: &String| {
+            line.text.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let is_early = known.is_none() && !self.watch.start_at.as_ref().is_none_or(is_under);
+        let is_ignored = is_early || self.sieve.drops(line.text);
+        self.unswept += usize::from(is_ignored || self.is_keyed);
+        self.run.ignored += u64::from(is_ignored);
+        if is_early || (is_ignored && (known.is_some() || self.is_keyed)) {
+            return Ok(None);
+        }
+        let is_start = known.is_none() && line.text == "@start";
+        let instance = match known {
+            Some(instance) if !(self.is_keyed && self.by_key[instance].has_terminated) => instance,
+            Some(_) => return self.reuse(key).and_then(|()| self.admit(line, key)),
+            None if is_start || self.is_keyed || self.watch.start_at.is_some() => {
+                self.begin(key, (line.from, line.to))?
+            }
+            None => self.begin(key, Default::default())?,
+        };
+        if is_ignored {
+            return Ok(None);
+        }
+        let mut entry = self.reader.entry(&mut self.machine.eval, line)?;
+        if is_start {
+            return self.by_key[instance].trace.record(&self.machine.eval, entry).map(|()| None);
+        }
+        if let Fact::Action(action) = &entry.fact {
+            self.by_key[instance].has_terminated |= *action == Action::Done;
+            // Either the stamps or the lines have two outputs in the wrong order.
+            if !is_in_order
+                && action
+                    .channel()
+                    .is_none_or(|tag| self.machine.channel_direction(tag) == Some(Direction::Output))
+            {
+                entry.connection = self.line as u32;
+            }
+        }
+        Ok(Some(Row { entry, line: self.line, instance }))
+    }
+
+    /// Returns whether it comes after every earlier line.
+    fn note_time(&mut self, line: &Stamped<'_>) -> Result<bool> {
+        if std::mem::replace(&mut self.ended, line.text == "@end") {
+            return Err(Halt::error("this line comes after `@end`"));
+        }
+        // A doubtful line may lie beyond the time up to which `@end` vouches for silence.
+        let is_in_order = line.to >= self.latest || (self.ended && !self.widest.is_zero());
+        if !is_in_order && line.to.plus(self.latency.longest())? < self.latest {
+            let problem = Problem::new(format!(
+                "the time {} is before {}, that of an earlier line",
+                line.to, self.latest
+            ));
+            return Err(problem.help("sort the log, or allow for the disorder with --latency").into());
+        }
+        self.latest = self.latest.max(line.from);
+        if line.from != line.to {
+            self.widest = self.widest.max(line.to.minus(line.from)?);
+        }
+        Ok(is_in_order)
+    }
+
+    fn begin(&mut self, key: &str, start: (Time, Time)) -> Result<usize> {
+        let judge =
+            Judge::new(self.machine, &self.requirements, self.watch.relation, self.latency.clone(), start)?;
+        let trace = if self.is_keyed { Recorder::keeping(KEPT_BY_KEY) } else { Recorder::default() };
+        Ok(self.by_key.insert_full(key.to_owned(), Instance { judge, trace, has_terminated: false }).0)
+    }
+
+    /// A key whose instance has terminated is free for a new one.
+    fn reuse(&mut self, key: &str) -> Result<()> {
+        if let Some(instance) = self.by_key.get_index_of(key) {
+            let ruling = self.by_key[instance].judge.finish(self.machine)?;
+            self.heed(instance, ruling);
+            self.by_key.swap_remove_index(instance);
+        }
+        Ok(())
+    }
+
+    /// Takes all of `rows`, which are the latest that were admitted.
+    pub fn judge(&mut self, rows: &mut Vec<Row>) -> Result<()> {
+        let doubt = self.widest.max(self.latency.longest());
+        let beyond = if doubt.is_zero() { self.latest } else { self.latest.minus(doubt)? };
+        let mut reach = (beyond, Some(beyond).filter(|_| !doubt.is_zero()));
+        for Row { entry, .. } in rows.iter().rev() {
+            reach.0 = reach.0.min(entry.from);
+            self.horizons.push((reach.0, reach.1.is_none_or(|doubted| doubted > reach.0)));
+            if !entry.is_exact() {
+                reach.1 = Some(reach.1.map_or(entry.from, |doubted| doubted.min(entry.from)));
+            }
+        }
+        for Row { entry, line, instance } in rows.drain(..) {
+            let Some((horizon, settled)) = self.horizons.pop().filter(|_| self.run.verdict == Verdict::Pass)
+            else {
+                break;
+            };
+            self.line = line;
+            Judge::tidy_all(
+                self.machine,
+                self.by_key.values_mut().map(|instance| &mut instance.judge),
+                &mut self.collect_at,
+            )?;
+            let Instance { judge, trace, .. } = &mut self.by_key[instance];
+            let ruling = judge.take(self.machine, &entry, line, horizon, settled)?;
+            self.run.steps += u64::from(entry.fact != Fact::End);
+            trace.record(&self.machine.eval, entry)?;
+            self.heed(instance, ruling);
+        }
+        let due = if self.is_keyed { ROWS_PER_SWEEP * self.by_key.len() } else { 0 };
+        if self.unswept > due && !self.ended { self.sweep(beyond) } else { Ok(()) }
+    }
+
+    /// The lines of other keys, and ignored ones, show that time has passed.
+    fn sweep(&mut self, horizon: Time) -> Result<()> {
+        let settled = self.widest.is_zero();
+        for instance in 0..self.by_key.len() {
+            let silence = Entry::at(horizon, Fact::End);
+            let ruling =
+                self.by_key[instance].judge.take(self.machine, &silence, self.line, horizon, settled)?;
+            self.heed(instance, ruling);
+        }
+        if self.is_keyed {
+            let forgets_idle = self.watch.start_at.is_none();
+            self.by_key.retain(|_, Instance { judge, has_terminated, .. }| {
+                !((*has_terminated && judge.in_doubt() == 0) || (forgets_idle && judge.is_at_start()))
+            });
+        }
+        self.unswept = 0;
+        Ok(())
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        if self.run.verdict != Verdict::Pass {
+            return Ok(());
+        }
+        if self.is_keyed || (self.run.ignored > 0 && !self.ended) {
+            self.sweep(self.latest)?;
+        }
+        for instance in 0..self.by_key.len() {
+            let ruling = self.by_key[instance].judge.finish(self.machine)?;
+            self.heed(instance, ruling);
+        }
+        match (self.run.steps, self.run.ignored, self.run.verdict) {
+            (0, 1.., Verdict::Pass) => self
+                .run
+                .conclude(Verdict::Inconclusive, format!("every event of {} was passed over", self.name)),
+            (0, 0, _) if self.by_key.is_empty() => {
+                self.run.notes.push(format!("{} holds no events", self.name))
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn heed(&mut self, instance: usize, ruling: Ruling) {
+        match ruling {
+            Ruling::Fits => return,
+            _ if self.run.verdict != Verdict::Pass => return,
+            Ruling::Fails(complaint) => {
+                self.run.line = Some(complaint.origin.unwrap_or(self.line));
+                self.run.fail(*complaint);
+            }
+            Ruling::Unspecified { input, origin } => {
+                self.run.line = Some(origin);
+                let input = input.show(&self.machine.eval);
+                self.run.conclude(
+                    Verdict::Inconclusive,
+                    format!(
+                        "the input `{input}` on line {origin} is not specified, so what follows is not judged"
+                    ),
+                );
+            }
+        }
+        if let Some((key, instance)) = self.by_key.get_index_mut(instance) {
+            self.run.trace = std::mem::take(&mut instance.trace);
+            if self.is_keyed {
+                self.run.reason =
+                    self.run.reason.take().map(|reason| format!("for the key `{}`: {reason}", excerpt(key)));
+            }
+        }
+    }
+
+    /// Places a problem in the log, unless it is in the model.
+    pub fn locate(&mut self, halt: Halt) -> Halt {
+        self.run.line = Some(self.line);
+        match halt.problem() {
+            Some(problem) if problem.span.is_none() => Problem {
+                message: format!("{}:{}: {}", self.name, self.line, problem.message),
+                ..problem.clone()
+            }
+            .into(),
+            _ => halt,
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Judges a log as it is read.
+
+mod instances;
+mod lines;
+mod table;
+
+pub use table::{Table, TableKind};
+
+use super::{Channels, Run};
+use crate::halt::{Halt, Result};
+use crate::machine::Machine;
+use crate::syntax::{ExprId, TimedRelation};
+use crate::time::Time;
+use crate::trace::Stamped;
+use crate::verdict::Verdict;
+use instances::{Instances, Row};
+use lines::Lines;
+use std::io::Read;
+use std::time::Instant;
+
+pub struct Watch {
+    pub relation: TimedRelation,
+    pub latency: Time,
+    pub channels: Channels,
+    /// What comes before this event, or before one that starts with it, is passed over.
+    pub start_at: Option<String>,
+    /// Without one, the log is in the trace format.
+    pub table: Option<Table>,
+}
+
+impl Watch {
+    /// For a whole trace.
+    pub fn new(relation: TimedRelation, latency: Time) -> Watch {
+        Watch { relation, latency, channels: Channels::default(), start_at: None, table: None }
+    }
+}
+
+/// `name` is for messages.
+pub fn monitor(machine: &mut Machine<'_>, spec: ExprId, name: &str, log: impl Read, watch: &Watch) -> Run {
+    let (started, mut run) = (Instant::now(), Run::default());
+    let judged = Instances::new(machine, spec, name, watch, &mut run).and_then(|mut instances| {
+        let log = Lines::new(log);
+        let read = match &watch.table {
+            Some(table) => table.read(log, &mut instances),
+            None => read_trace(log, &mut instances),
+        };
+        read.and_then(|()| instances.finish()).map_err(|halt| instances.locate(halt))
+    });
+    if let Err(halt) = judged {
+        run.halt(&halt);
+    }
+    Run { seconds: started.elapsed().as_secs_f64(), ..run }
+}
+
+/// Lines are judged a batch at a time, because a later one may reach back before an earlier one.
+fn read_trace(mut log: Lines<impl Read>, instances: &mut Instances<'_, '_>) -> Result<()> {
+    let (mut rows, mut number) = (Vec::<Row>::new(), 0);
+    while instances.verdict() == Verdict::Pass {
+        instances.line = number + 1;
+        let Some(batch) = log.batch()? else { break };
+        let read = batch.lines().try_for_each(|line| {
+            number += 1;
+            instances.line = number;
+            rows.extend(Stamped::read(line)?.map(|line| instances.admit(&line, "")).transpose()?.flatten());
+            Ok::<_, Halt>(())
+        });
+        instances.judge(&mut rows)?;
+        if instances.verdict() == Verdict::Pass {
+            instances.line = number;
+            read?;
+        }
+    }
+    instances.line = number;
+    Ok(())
+}
