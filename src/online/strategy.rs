@@ -15,6 +15,7 @@ use std::hash::{BuildHasher, Hash};
 
 const MOST_COUNTS: usize = 1 << 16;
 const MOST_DELAYS: usize = 16;
+const MOST_DRAWS: usize = 24;
 /// How many inputs are tested for being specified before a moment is given up.
 const MOST_CANDIDATES: usize = 256;
 
@@ -55,6 +56,8 @@ pub struct Strategy {
     tried: FxHashMap<u64, u32>,
     /// Distances to bounds that were seen, which a faulty system may keep where it should not.
     delays: Vec<Time>,
+    /// Of the latest plan on a real clock, where each kind is to meet each input.
+    kind: (usize, u8),
     /// A bound lay beyond the longest wait.
     pub has_skipped_bound: bool,
 }
@@ -112,6 +115,7 @@ impl Strategy {
             sampler: Sampler::new(program, seed),
             tried: FxHashMap::default(),
             delays: Vec::new(),
+            kind: Default::default(),
             has_skipped_bound: false,
         }
     }
@@ -139,13 +143,23 @@ impl Strategy {
             return self.listen(view, pace);
         }
         let (first, second) = (self.draw(view, pace)?, self.draw(view, pace)?);
-        let (kind, mut plan) =
+        let (mut kind, mut plan) =
             if self.count(view, second.0) < self.count(view, first.0) && first.1.time > view.now {
                 second
             } else {
                 first
             };
+        // A real run is short, so it cannot leave the bounds to chance.
+        if !pace.latency.is_zero() && !view.bounds.is_empty() && self.sampler.random.bool() {
+            let draws = (0..MOST_DRAWS).map(|_| self.draw(view, pace)).collect::<Result<Vec<_>>>()?;
+            let at_bounds = draws.into_iter().filter(|(kind, plan)| kind.1 <= 2 && plan.time > view.now);
+            let least_tried = at_bounds.min_by_key(|draw| self.count(view, draw.0));
+            (kind, plan) = least_tried
+                .filter(|draw| (self.count(view, draw.0) as usize) < view.inputs.len())
+                .unwrap_or((kind, plan));
+        }
         self.note(view, kind);
+        self.kind = if pace.latency.is_zero() { Default::default() } else { kind };
         if must_wait && plan.time <= view.now {
             plan.time = view.now.plus(self.nudge(pace, None)?)?;
         }
@@ -282,9 +296,11 @@ impl Strategy {
             }
         }
         // Going only by the counts would take inputs in turn, and never the same one twice.
-        let by_count = self.sampler.random.bool();
-        let chosen = fit.into_iter().min_by_key(|label| if by_count { self.count(view, label) } else { 0 });
-        chosen.inspect(|label| self.note(view, label));
+        let by_count = self.sampler.random.bool() || (1..=2).contains(&self.kind.1);
+        let chosen = fit
+            .into_iter()
+            .min_by_key(|label| if by_count { self.count(view, (self.kind, label)) } else { 0 });
+        chosen.inspect(|label| self.note(view, (self.kind, label)));
         Ok(chosen)
     }
 

@@ -49,6 +49,9 @@ impl Time {
     fn decimal(digits: i64, places: u32) -> Time {
         let twos = digits.trailing_zeros().min(places);
         let (mut numer, mut fives) = (digits >> twos, places);
+        while fives >= 3 && numer % 125 == 0 {
+            (numer, fives) = (numer / 125, fives - 3);
+        }
         while fives > 0 && numer % 5 == 0 {
             (numer, fives) = (numer / 5, fives - 1);
         }
@@ -75,8 +78,16 @@ impl Time {
         match (self.denom, other.denom) {
             _ if other.is_zero() => Ok(self),
             (1, 1) => Time::checked(self.numer.checked_add(other.numer).map(Ratio::from_integer)),
-            _ => Time::checked(self.ratio().checked_add(&other.ratio())),
+            _ => match self.nanos().zip(other.nanos()).and_then(|(own, others)| own.checked_add(others)) {
+                Some(sum) => Ok(Time::from_nanos(sum)),
+                None => Time::checked(self.ratio().checked_add(&other.ratio())),
+            },
         }
+    }
+
+    fn nanos(self) -> Option<i64> {
+        let denom = u32::try_from(self.denom).ok().filter(|&denom| (NANOS as u32).is_multiple_of(denom))?;
+        self.numer.checked_mul((NANOS as u32 / denom).into())
     }
 
     pub fn minus(self, other: Time) -> Result<Time, Overflow> {

@@ -19,6 +19,12 @@ impl Scale {
         Ok(ticks.filter(|ticks| ticks.unsigned_abs() <= Bound::MOST_TICKS as u64).ok_or(Overflow)?)
     }
 
+    /// Whether a bound can be as long as this.
+    pub fn spans(self, time: Time) -> bool {
+        i128::from(time.numer()) * i128::from(self.0)
+            <= i128::from(Bound::MOST_TICKS) * i128::from(time.denom())
+    }
+
     pub fn time(self, ticks: i64) -> Time {
         Time::new(ticks, self.0)
     }

@@ -37,7 +37,8 @@ impl Constraint {
 pub struct Zone {
     /// The number of clocks, with clock 0.
     size: usize,
-    cells: SmallVec<[Bound; 16]>,
+    /// Two clocks fit inline. With room for three, moving a zone costs more than allocating one.
+    cells: SmallVec<[Bound; 9]>,
 }
 
 impl Clone for Zone {

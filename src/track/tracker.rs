@@ -55,6 +55,8 @@ pub(super) struct Tracker {
     pub relation: TimedRelation,
     pub scale: Scale,
     pub now: Time,
+    /// Where the present search ends.
+    stop: Time,
     pub states: Vec<(Cursor, Config)>,
     pub lanes: Vec<VecDeque<Pending>>,
     /// The connection that last used each lane.
@@ -112,6 +114,7 @@ impl Tracker {
             relation,
             scale,
             now: from,
+            stop: from,
             lanes: vec![VecDeque::new(); FIRST_LANES],
             owners: vec![0; FIRST_LANES],
             passed: vec![0; FIRST_LANES],
@@ -245,10 +248,10 @@ impl Tracker {
         stop: Time,
         effort: usize,
     ) -> Result<Option<Time>> {
+        self.stop = stop;
         let length = stop.minus(self.now)?;
-        let longest = self.scale.time(Bound::MOST_TICKS);
-        if length > longest {
-            return Ok(Some(longest));
+        if !self.scale.spans(length) {
+            return Ok(Some(self.scale.time(Bound::MOST_TICKS)));
         }
         let mut stepper = self.stepper(machine);
         let end = Constraint::upper(TIME, self.scale.ticks(length)?, false);
@@ -315,11 +318,7 @@ impl Tracker {
             stepper.wait(&mut config)?;
         }
         let mut latest = end;
-        if let Some(deadline) = heads
-            .map(|head| head.to)
-            .min()
-            .filter(|&to| to.minus(self.now).is_ok_and(|left| left < self.scale.time(end.bound.ticks())))
-        {
+        if let Some(deadline) = heads.map(|head| head.to).min().filter(|&to| to < self.stop) {
             latest = Constraint::upper(TIME, self.offset(deadline)?, false);
         }
         if config.zone.constrain(latest) { pool.add(stepper, cursor, config) } else { Ok(()) }
@@ -336,15 +335,13 @@ impl Tracker {
     ) -> Result<()> {
         let Some(pending) = self.lanes[lane].get(cursor[lane] as usize) else { return Ok(()) };
         let other = lane ^ 1;
-        let wait = pending.from.minus(self.now)?.max(-self.scale.time(1));
-        if self.passed[other] + u64::from(cursor[other]) < pending.after
-            || wait > self.scale.time(end.bound.ticks())
-        {
+
+        if self.passed[other] + u64::from(cursor[other]) < pending.after || pending.from > self.stop {
             return Ok(());
         }
         let Some(zone) = config.zone.with(Constraint::lower(
             TIME,
-            self.scale.ticks(wait)?,
+            if pending.from < self.now { -1 } else { self.offset(pending.from)? },
             pending.kind == Kind::Refusing,
         )) else {
             return Ok(());

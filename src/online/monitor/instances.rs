@@ -47,6 +47,8 @@ pub struct Instances<'m, 'p> {
     is_keyed: bool,
     /// Rows that some instance has not seen since the last sweep.
     unswept: usize,
+    /// How many keys that sweep left.
+    survivors: usize,
     collect_at: usize,
     /// The latest start of any entry so far, and the widest interval.
     latest: Time,
@@ -64,7 +66,8 @@ impl<'m, 'p> Instances<'m, 'p> {
         watch: &'m Watch,
         run: &'m mut Run,
     ) -> Result<Instances<'m, 'p>> {
-        let (line, reader, by_key, unswept, collect_at, latest, widest, ended, horizons) = Default::default();
+        let (line, reader, by_key, unswept, survivors, collect_at, latest, widest, ended, horizons) =
+            Default::default();
         Ok(Instances {
             requirements: machine.specification(spec, watch.relation)?,
             latency: watch.channels.latency(machine, watch.latency)?,
@@ -78,6 +81,7 @@ impl<'m, 'p> Instances<'m, 'p> {
             reader,
             by_key,
             unswept,
+            survivors,
             collect_at,
             latest,
             widest,
@@ -206,7 +210,7 @@ impl<'m, 'p> Instances<'m, 'p> {
             trace.record(&self.machine.eval, entry)?;
             self.heed(instance, ruling);
         }
-        let due = if self.is_keyed { ROWS_PER_SWEEP * self.by_key.len() } else { 0 };
+        let due = if self.is_keyed { ROWS_PER_SWEEP * (1 + self.survivors) } else { 0 };
         if self.unswept > due && !self.ended { self.sweep(beyond) } else { Ok(()) }
     }
 
@@ -225,7 +229,7 @@ impl<'m, 'p> Instances<'m, 'p> {
                 !((*has_terminated && judge.in_doubt() == 0) || (forgets_idle && judge.is_at_start()))
             });
         }
-        self.unswept = 0;
+        (self.unswept, self.survivors) = (0, self.by_key.len());
         Ok(())
     }
 
