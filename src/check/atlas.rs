@@ -17,6 +17,9 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::rc::Rc;
 
+/// The event by which a class is left, and the class that it leads to.
+type Exit = Option<(Label, usize)>;
+
 const CAPACITY: usize = 64;
 /// How many events stand for an offer that is too wide to list.
 const SAMPLES: usize = 3;
@@ -84,7 +87,7 @@ struct Walk<'w> {
     zones: FxHashMap<u32, Vec<usize>>,
     classes: IndexSet<Vec<(usize, Term)>, FxBuildHasher>,
     /// The first step into each class, and across each transition (source, label, target).
-    firsts: IndexMap<(usize, Option<(Label, usize)>), Step, FxBuildHasher>,
+    firsts: IndexMap<(usize, Exit), Step, FxBuildHasher>,
 }
 
 pub fn chart(machine: &mut Machine<'_>, bearing: &Bearing<'_>) -> Result<Atlas> {

@@ -6,11 +6,12 @@
 use super::cover::source;
 use super::rehearsal::Rehearsal;
 use super::{Setting, Step};
-use crate::eval::{Term, Value};
+use crate::eval::Value;
 use crate::halt::{Halt, Problem, Result};
 use crate::machine::{Label, Machine};
 use crate::syntax::{Direction, TimedRelation};
 use crate::time::Time;
+use crate::track::Fingerprint;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -40,7 +41,7 @@ pub struct Mealy {
 struct Builder<'s> {
     inputs: Vec<Label>,
     grid: Option<Time>,
-    states: IndexMap<Vec<(Term, Vec<Option<Time>>)>, Rehearsal<'s>, FxBuildHasher>,
+    states: IndexMap<Fingerprint, Rehearsal<'s>, FxBuildHasher>,
     answers: IndexSet<(bool, Vec<Label>), FxBuildHasher>,
     /// A finer grid is needed than the one in use.
     is_stale: bool,

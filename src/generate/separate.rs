@@ -12,6 +12,8 @@ const LONGEST_WORD: usize = 40;
 const TEST: i64 = 100;
 const LEFT_OVER: i64 = 45;
 
+type Word = Vec<usize>;
+
 const ABSENT: u32 = u32::MAX;
 
 pub struct Words {
@@ -194,7 +196,7 @@ impl Words {
         ))
     }
 
-    fn best_word(&self, node: u32, rivals: &[u32]) -> Option<(Vec<usize>, Vec<(usize, usize)>)> {
+    fn best_word(&self, node: u32, rivals: &[u32]) -> Option<(Word, Vec<(usize, usize)>)> {
         let place = |node: u32| Place { node, state: self.state(node), cost: 0 };
         let hiding = rivals.iter().map(|&rival| place(rival)).enumerate().collect();
         let mut beam = vec![Candidate {

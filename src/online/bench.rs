@@ -32,6 +32,8 @@ pub struct Bench<'b, 'p> {
     sieve: Sieve,
     /// Whether an input that is not specified is a race and no fault, whatever the relation.
     pub(super) excuses_inputs: bool,
+    /// Whether an input is not sent again while the last one may still be refused.
+    pub(super) avoids_repeats: bool,
     requirements: Vec<Requirement>,
     reader: TraceReader,
 }
@@ -54,6 +56,7 @@ impl<'b, 'p> Bench<'b, 'p> {
             sieve: Sieve::default(),
             run: Run::default(),
             excuses_inputs: false,
+            avoids_repeats: relation == TimedRelation::FailuresOutputs,
             requirements,
             reader: TraceReader::default(),
         };

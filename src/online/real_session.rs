@@ -91,7 +91,14 @@ impl<'s> RealSession<'s> {
                         (Entry { connection, ..Entry::at(stamp, Fact::Action(output)) }, false),
                     );
                 }
-                Message::Refused(text) => self.refuse(bench.read_action(&text)?, &text)?,
+                Message::Refused(text) => {
+                    let input = bench.read_action(&text)?;
+                    if self.unsettled(&input).count() > 1 {
+                        bench.avoids_repeats = true;
+                        return Err(Stop::Unspecified);
+                    }
+                    self.refuse(input, &text)?
+                }
                 Message::Exited(how) => {
                     self.held.iter_mut().for_each(|held| held.1 = false);
                     return match self.release(bench, stamp) {
@@ -107,15 +114,22 @@ impl<'s> RealSession<'s> {
         Ok(())
     }
 
+    /// The places in `held` at which this input may still be refused.
+    fn unsettled(&self, input: &Action) -> impl Iterator<Item = usize> {
+        let is_it = move |(entry, open): &(Entry, bool)| {
+            *open && matches!(&entry.fact, Fact::Action(sent) if sent == input)
+        };
+        (0..self.held.len()).filter(move |&place| is_it(&self.held[place]))
+    }
+
     fn refuse(&mut self, input: Action, text: &str) -> Result<()> {
-        let sent = Fact::Action(input.clone());
-        let Some((entry, open)) = self.held.iter_mut().find(|(entry, open)| *open && entry.fact == sent)
-        else {
+        let Some(place) = self.unsettled(&input).next() else {
             return Err(Halt::error(format!(
                 "the adapter wrote `@refused {}` more than twice the latency after any such input",
                 excerpt(text)
             )));
         };
+        let (entry, open) = &mut self.held[place];
         (entry.fact, *open) = (Fact::Refused { actions: vec![input], until: None }, false);
         self.refusals += 1;
         Ok(())
@@ -172,6 +186,10 @@ impl Session for RealSession<'_> {
 
     fn refusals(&self) -> usize {
         self.refusals
+    }
+
+    fn is_unsettled(&self, input: &Action) -> bool {
+        self.unsettled(input).next().is_some()
     }
 
     /// It takes every held input for accepted.

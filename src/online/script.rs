@@ -139,8 +139,16 @@ impl Script<'_, '_, '_> {
         })
     }
 
-    fn send(&mut self, text: &str) -> Result<Progress, Stop> {
+    fn settled_input(&mut self, text: &str) -> Result<Action, Stop> {
         let input = self.input(text)?;
+        if self.bench.avoids_repeats && self.session.is_unsettled(&input) {
+            self.session.await_refusals(self.bench)?;
+        }
+        Ok(input)
+    }
+
+    fn send(&mut self, text: &str) -> Result<Progress, Stop> {
+        let input = self.settled_input(text)?;
         let latest = loop {
             let ready = self.session.sending_time(self.bench, Time::ZERO)?;
             let pause = if ready.is_some() { Time::ZERO } else { self.session.pace().latency };
@@ -174,7 +182,7 @@ impl Script<'_, '_, '_> {
 
     /// Sends an input that may well be refused, unless an output comes first.
     fn is_accepted(&mut self, text: &str) -> Result<Result<bool, Progress>, Stop> {
-        let input = self.input(text)?;
+        let input = self.settled_input(text)?;
         if let departure @ Progress::Departed(_) = self.stay_silent(self.session.now())? {
             return Ok(Err(departure));
         }

@@ -14,6 +14,11 @@ pub(super) trait Session {
     /// How many inputs the system is known to have refused.
     fn refusals(&self) -> usize;
 
+    /// Whether this very input was sent so lately that a refusal could mean either.
+    fn is_unsettled(&self, _input: &Action) -> bool {
+        false
+    }
+
     /// A judge that has heard everything so far, for making plans.
     fn planner(&mut self, bench: &mut Bench<'_, '_>) -> Result<&mut Judge>;
     /// Waits until the given time, or until an output, which it returns with its stamp.
@@ -40,7 +45,7 @@ pub(super) trait Session {
 
 /// Ends a session early, through `?`.
 pub(super) enum Stop {
-    /// An input landed where it is not specified.
+    /// An input landed where it is not specified, or it is not known which was refused.
     Unspecified,
     Failed(Box<Complaint>),
     /// The text says how and when.

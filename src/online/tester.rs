@@ -258,6 +258,9 @@ impl Tester<'_> {
         let Some(latest) = session.sending_time(bench, planned)? else { return Ok(false) };
         let Some(label) = self.choose_input(bench, session, view, latest)? else { return Ok(false) };
         let input = Action::of(bench.machine, label);
+        if bench.avoids_repeats && session.is_unsettled(&input) {
+            return Ok(false);
+        }
 
         if let Action::Event(event) = &input {
             self.strategy.sampler.recall(event);

@@ -15,6 +15,9 @@ const LARGEST_CACHE: usize = 50_000;
 /// How far back a complaint looks for the event that started a timer.
 const LONGEST_HISTORY: usize = 256;
 
+/// Each state's term and the range of each of its clocks, in order.
+pub type Fingerprint = Vec<(Term, Vec<Option<Time>>)>;
+
 #[derive(Debug)]
 pub enum Ruling {
     Fits,
@@ -361,8 +364,7 @@ impl Judge {
         self.brief.is_none() && self.in_doubt() == 0 && self.trackers.iter().all(is_fresh)
     }
 
-    /// Each state's term and the range of each of its clocks, in order.
-    pub fn fingerprint(&self) -> Vec<(Term, Vec<Option<Time>>)> {
+    pub fn fingerprint(&self) -> Fingerprint {
         let of_tracker = |tracker: &Tracker| -> Vec<_> {
             let ends = |zone: &Zone, clock| {
                 [zone.get(0, clock), zone.get(clock, 0)]

@@ -11,7 +11,7 @@ mod untimed;
 
 pub use explain::Complaint;
 pub use forecast::{Forecast, Offered};
-pub use judge::{Judge, Ruling};
+pub use judge::{Fingerprint, Judge, Ruling};
 pub use latency::Latency;
 pub use pool::Pool;
 pub use stepper::{Config, Stepper};

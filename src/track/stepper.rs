@@ -113,7 +113,9 @@ impl Stepper<'_, '_> {
         if let Some(limit) = clock.limit {
             // Nothing waits for this clock, so a younger one can do all that an older one can.
             zone.forget_upper(place);
-            wider.extend(zone.with(Constraint::upper(place, self.scale.ticks(limit)?, false)));
+            if zone.constrain(Constraint::upper(place, self.scale.ticks(limit)?, false)) {
+                wider.push(zone);
+            }
             return Ok(());
         }
         let ceiling = clock.lower.max(clock.upper).map(|ceiling| self.scale.ticks(ceiling)).transpose()?;

@@ -339,6 +339,14 @@ impl Tracker {
         if self.passed[other] + u64::from(cursor[other]) < pending.after || pending.from > self.stop {
             return Ok(());
         }
+        let label = pending.actions.first().and_then(|action| action.1);
+        let edges = label
+            .filter(|_| pending.kind == Kind::Happened)
+            .map(|label| stepper.machine.edges_on(&config.term, label));
+        // Most states do not offer the output that is next, and need no zone to show it.
+        if lane.is_multiple_of(2) && matches!(&edges, Some(Ok(edges)) if edges.is_empty()) {
+            return Ok(());
+        }
         let Some(zone) = config.zone.with(Constraint::lower(
             TIME,
             if pending.from < self.now { -1 } else { self.offset(pending.from)? },
@@ -349,8 +357,7 @@ impl Tracker {
         let here = Config { zone, term: config.term.clone(), behaviour: config.behaviour.clone() };
         let next_cursor = &mut Cursor::from_slice(cursor);
         next_cursor[lane] += 1;
-        let label = pending.actions.first().and_then(|action| action.1);
-        match (pending.kind, label) {
+        match (pending.kind, edges) {
             (Kind::Refusing, _) => self.arrive(stepper, pool, next_cursor, here, end),
             (Kind::TurnedDown, _) => {
                 // A refusal that an output follows at once does not count, and here that cannot be told.
@@ -361,8 +368,8 @@ impl Tracker {
                 if fits { self.arrive(stepper, pool, next_cursor, here, end) } else { Ok(()) }
             }
             (Kind::Happened, None) => Ok(()),
-            (Kind::Happened, Some(label)) => {
-                let edges = stepper.machine.edges_on(&here.term, label)?;
+            (Kind::Happened, Some(edges)) => {
+                let edges = edges?;
                 if edges.is_empty()
                     && lane % 2 == 1
                     && self.excuses_inputs

@@ -69,9 +69,9 @@ fn standard_streams_carry_fields_as_text() {
     };
     test("Echo", &program("cat")).expect(0, &[]);
     test("Split", &program("cat")).expect(2, &["would end its line"]);
-    test("Echo", &program("read x; echo what; cat"))
+    test("Echo", &program("read -r x; echo what; cat"))
         .expect(2, &["no [[output]] of a.toml matches the line `what`"]);
-    test("Echo", &program("read x; echo out of memory >&2; exit 7"))
+    test("Echo", &program("read -r x; echo out of memory >&2; exit 7"))
         .expect(1, &["exit status: 7", "out of memory"]);
     test("Ids", &program("cat")).expect(2, &["has no [[input]] for `create`"]);
 }

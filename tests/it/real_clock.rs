@@ -1,6 +1,6 @@
 //! Long runs, stalls, and the examples that test real programs.
 
-use crate::support::{Folder, Ran, project};
+use crate::support::{Folder, Ran, TCSP, project};
 
 const MODEL: &str = "input channel ping\noutput channel pong, noise
 Spec = ping ->[0, 50ms] pong -> Spec
@@ -48,6 +48,16 @@ fn a_miss_that_a_stall_explains_is_inconclusive() {
     run("kill -STOP $PPID; sleep 0.8; kill -CONT $PPID")
         .expect(3, &["the tester was kept from running for", "1 stall", "too large to see"]);
     run("sleep 3").expect(1, &["expected `pong`"]);
+}
+
+#[test]
+fn a_refusal_is_never_laid_on_an_earlier_input_of_the_same_name() {
+    let folder = Folder::with(&[("m.tcsp", "input channel a, b\nOnce = a -> RUN({b})\n")]);
+    for seed in ["1", "2", "3"] {
+        let options = ["--relation", "tfo", "--latency", "100ms", "--steps", "12", "--seed", seed];
+        let served = ["--", TCSP, "serve", "m.tcsp", "Once", "--clock", "real"];
+        assert_conforms(folder.run(&[&["test", "m.tcsp", "Once"], &options[..], &served].concat()));
+    }
 }
 
 fn example(model: &str, spec: &str, options: &[&str]) -> Ran {
