@@ -178,7 +178,13 @@ impl Strategy {
                     let left = deadline.minus(view.now)?;
                     let more = self.delays.iter().copied().find(|&delay| delay >= left && !left.is_zero());
                     let more = more.map_or_else(|| self.usual(pace), Ok)?.max(left);
-                    deadline.max(view.now).plus(more.over(Time::whole(4))?)?
+                    // Only a failing system uses up this wait, so on a real clock it can be long.
+                    let more = if pace.latency.is_zero() {
+                        more.over(Time::whole(4))?
+                    } else {
+                        self.usual(pace)?.max(Time::new(1, 2))
+                    };
+                    deadline.max(view.now).plus(more)?
                 }
                 None => {
                     let usual = self.usual(pace)?;

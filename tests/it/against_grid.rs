@@ -241,7 +241,7 @@ fn the_tracker_judges_as_the_grid_does() {
 #[test]
 fn latency_never_fails_a_true_run() {
     const LATENCY: u32 = 3;
-    for seed in seeds(400) {
+    for seed in seeds(900) {
         let definitions = Generator::pair(seed, Features::Windows);
         let (last, source) = (definitions.len() - 1, script(&definitions));
         let (grid, mut random) =
@@ -253,7 +253,7 @@ fn latency_never_fails_a_true_run() {
         );
         // Time 0 is stamped late too, which moves every other stamp back.
         let lag = i64::from(random.u32(..=LATENCY));
-        let (mut now, mut latest, mut stamped) = (-lag, [0, 0], Vec::new());
+        let (mut now, mut latest, mut stamped) = (-lag, [[0, 0]; 3], Vec::new());
         for observation in trace {
             let Observation::Event(event) = observation else {
                 now += 1;
@@ -263,15 +263,19 @@ fn latency_never_fails_a_true_run() {
             if is_input(event) && now < 0 {
                 break;
             }
-            let lane = &mut latest[usize::from(is_input(event))];
+            let connection = random.usize(..=seed as usize % latest.len());
+            let lane = &mut latest[connection][usize::from(is_input(event))];
             *lane = (*lane).max(if is_input(event) { now - doubt } else { now + doubt });
-            stamped.push((*lane, event));
+            stamped.push((*lane, connection, event));
         }
         // The log ends while the run is still known, so nothing that it should hold is missing.
-        stamped.retain(|&(stamp, _)| stamp < now - i64::from(LATENCY));
-        stamped.sort_by_key(|&(stamp, _)| stamp);
-        let lines = stamped.iter().map(|&(stamp, event)| {
-            format!("{stamp}/4 {}\n", if event == DONE { "@done".to_owned() } else { event.to_string() })
+        stamped.retain(|&(stamp, ..)| stamp < now - i64::from(LATENCY));
+        stamped.sort_by_key(|&(stamp, ..)| stamp);
+        let lines = stamped.iter().map(|&(stamp, connection, event)| {
+            format!(
+                "{stamp}/4 @via {connection} {}\n",
+                if event == DONE { "@done".to_owned() } else { event.to_string() }
+            )
         });
         let log: String = lines.collect();
         let (verdict, reason) = monitor(&source, last, &log, FailuresOutputs, Time::new(LATENCY.into(), 4));

@@ -81,7 +81,7 @@ fn assert_conforms(ran: Ran) {
 fn redis_expires_keys_on_time() {
     assert_conforms(server("redis", "Expiry", "redis", &[]));
     server("redis", "Expiry", "redis", &["--set", "ttl=500"])
-        .expect(1, &["expected `expired` between 399 ms and 452 ms after `set`"]);
+        .expect(1, &["expected `expired` between 399 ms and 452 ms after `set`; got `expired` at"]);
     let generous = ["--ignore", "expired", "--latency", "150ms"];
     assert_conforms(server("redis", "Lookup", "redis", &[&generous[..], &["--steps", "30"]].concat()));
     server("redis", "Lookup", "redis", &[&generous[..], &["--set", "ttl=500", "--steps", "400"]].concat())
@@ -94,6 +94,8 @@ fn nginx_keeps_its_timeouts() {
     assert_conforms(server("nginx", "KeepAlive", "nginx-keepalive", &[]));
     server("nginx", "KeepAlive", "nginx-keepalive", &["--set", "timeout=300ms"])
         .expect(1, &["between 398 ms and 452 ms after `ok`; got `closed` at"]);
+    server("nginx", "KeepAlive", "nginx-keepalive", &["--set", "timeout=500ms"])
+        .expect(1, &["; got `closed` at"]);
     assert_conforms(server("nginx", "Limit", "nginx-limit", &[]));
     server("nginx", "Limit", "nginx-limit", &["--set", "rate=3r/s", "--steps", "400"])
         .expect(1, &["got `limited`"]);
