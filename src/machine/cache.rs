@@ -22,6 +22,8 @@ enum Place {
 
 pub struct Machine<'p> {
     pub eval: Evaluator<'p>,
+    /// Whether every channel has a direction.
+    is_directed: bool,
     pub(super) behaviours: FxHashMap<Term, Rc<Behaviour>>,
     pub(super) routes: Routes,
     pub(super) stopwatches: Stopwatches,
@@ -39,6 +41,7 @@ impl<'p> Machine<'p> {
         Machine {
             undirected: None,
             eval: Evaluator::new(program, budget),
+            is_directed: program.channels().all(|channel| program.tag(channel).direction.is_some()),
             behaviours,
             routes,
             stopwatches,
@@ -211,6 +214,9 @@ impl<'p> Machine<'p> {
 
     /// Checks every event that a state offers.
     pub fn require_directions(&self, behaviour: &Behaviour) -> Result<()> {
+        if self.is_directed {
+            return Ok(());
+        }
         let listed = behaviour.offers().filter_map(|label| self.channel(label));
         let mut channels = listed.chain(behaviour.open.iter().filter_map(|open| open.start.head()));
         channels.try_for_each(|channel| self.require_direction(channel).map(drop))

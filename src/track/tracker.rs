@@ -422,7 +422,8 @@ impl Tracker {
                 self.states.push((cursor, config));
             }
         }
-        if self.states.len() > 1 {
+        // Two states of different terms, the usual case in a window, cannot be joined.
+        if self.states.len() > 1 && !matches!(&self.states[..], [one, other] if one.1.term != other.1.term) {
             self.states.drain(..).for_each(|(cursor, config)| pool.insert(cursor, config));
             self.states.extend(pool.drain());
         }
