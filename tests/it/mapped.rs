@@ -153,6 +153,18 @@ fn http_escapes_fields_and_sends_identifiers_back() {
 }
 
 #[test]
+fn a_response_past_the_limit_is_an_error_and_no_failure() {
+    let address = serve(|input, mut output| {
+        input.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).for_each(drop);
+        let body = "x".repeat(11 << 20);
+        write!(output, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+    });
+    let adapter =
+        format!("transport = 'http'\naddress = '{address}'\ninput = [{{event = 'create', path = '/'}}]");
+    test("Ids", &adapter).expect(2, &["longer than 10485760 bytes"]);
+}
+
+#[test]
 fn a_broken_adapter_file_is_an_error_with_its_line() {
     let start = "transport = \"stdio\"\nstart = [\"cat\"]\n";
     for (rest, message) in [

@@ -77,14 +77,12 @@ impl Client {
         self.slots.resize(self.slots.len().max(slot + 1), None);
         self.slots[slot] = Some((event.to_owned(), fields));
         let agent = self.agent.clone();
-        inbox.feed(move || {
-            Ok((
-                Raw::Answer(
-                    slot as u32,
-                    exchange(&agent, request.clone(), body.as_deref()).map_err(|error| error.to_string()),
-                ),
-                false,
-            ))
+        inbox.feed(move || match exchange(&agent, request.clone(), body.as_deref()) {
+            // The limit is the tester's own, so the server is not to blame.
+            Err(ureq::Error::BodyExceedsLimit(most)) => {
+                Err(Halt::error(format!("the body of a response is longer than {most} bytes")))
+            }
+            answer => Ok((Raw::Answer(slot as u32, answer.map_err(|error| error.to_string())), false)),
         });
         Ok(slot as u32)
     }
