@@ -1,6 +1,8 @@
 //! The command line.
 
+use super::keeping::Keeping;
 use super::observing::{Erasing, Layout, Observing};
+use super::steering::Steering;
 use crate::budget::Limits;
 use crate::online::Timing;
 use crate::syntax::TimedRelation;
@@ -32,6 +34,11 @@ pub enum Command {
         after_help = "Examples:\n  tcsp test model.tcsp Spec -- ./adapter.py\n  tcsp test model.tcsp Spec --against Design --seed 7"
     )]
     Test(Test),
+    /// Repeat a failure, and make it short
+    #[command(
+        after_help = "Examples:\n  tcsp replay model.tcsp Spec tcsp-7.trace -- ./adapter.py\n  tcsp replay model.tcsp Spec long.trace --shrink --save short.trace -- ./adapter.py"
+    )]
+    Replay(Replay),
     /// Write a test suite
     #[command(
         after_help = "Examples:\n  tcsp gen model.tcsp Spec -o suite.json\n  tcsp gen model.tcsp Spec --complete 1 -o suite.json"
@@ -114,7 +121,11 @@ pub struct SystemArguments {
 impl SystemArguments {
     /// A new one each time, unless it was given.
     pub fn seed(&self) -> u64 {
-        self.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000))
+        self.seed_or(None)
+    }
+
+    pub fn seed_or(&self, saved: Option<u64>) -> u64 {
+        self.seed.or(saved).unwrap_or_else(|| fastrand::u64(..1_000_000_000))
     }
 
     /// `planned` is the latency that a suite allows for.
@@ -148,10 +159,46 @@ pub struct Test {
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
     #[command(flatten)]
+    pub steering: Steering,
+    #[command(flatten)]
     pub erasing: Erasing,
-    /// Write the trace here [default: tcsp-SEED.trace, on a failure]
-    #[arg(long, value_name = "TRACE")]
-    pub save: Option<PathBuf>,
+    /// Report a failure as it was found
+    #[arg(long, conflicts_with = "shrink_time")]
+    pub no_shrink: bool,
+    #[command(flatten)]
+    pub keeping: Keeping,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    pub file: PathBuf,
+    /// The specification: a process expression
+    pub spec: String,
+    /// A saved run, or a counterexample
+    pub trace: PathBuf,
+    #[command(flatten)]
+    pub system: SystemArguments,
+    /// [default: the one that a saved run names, or ioco]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub relation: Option<RelationName>,
+    /// Play only the direct path and the last N-1 cycles
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub path: Option<u32>,
+    /// How often to play it [default: 10 times, or as often as fits in 3 s]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub plays: Option<u32>,
+    /// Make the failure short
+    #[arg(long)]
+    pub shrink: bool,
+    /// Send only the inputs that this process offers
+    #[arg(long, value_name = "PROCESS")]
+    pub environment: Option<String>,
+    #[command(flatten)]
+    pub erasing: Erasing,
+    #[command(flatten)]
+    pub keeping: Keeping,
     #[command(flatten)]
     pub common: Common,
 }

@@ -76,11 +76,10 @@ pub fn write_file(path: &Path, text: &str) -> Result<(), Problem> {
 
 /// Better to learn of a bad path before a long run than after it. Nothing is overwritten yet.
 pub fn probe_file(path: &Path) -> Result<(), Problem> {
-    std::fs::File::options()
-        .create(true)
-        .append(true)
-        .open(path)
-        .map(drop)
+    let is_new = path.symlink_metadata().is_err();
+    let opened = std::fs::File::options().create(true).append(true).open(path);
+    opened
+        .and_then(|_| if is_new { std::fs::remove_file(path) } else { Ok(()) })
         .map_err(|error| unwritable(path, &error))
 }
 

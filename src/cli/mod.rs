@@ -4,10 +4,12 @@ mod arguments;
 mod check;
 mod console;
 mod convert;
+mod keeping;
 mod load;
 mod observing;
 mod online;
 mod run;
+mod steering;
 mod suites;
 mod system;
 
@@ -22,6 +24,7 @@ pub fn main(allocated: fn() -> usize) -> ! {
         let verdict = match command {
             Command::Check(arguments) => check::check(&arguments, allocated),
             Command::Test(arguments) => online::test(&arguments, allocated),
+            Command::Replay(arguments) => online::replay(&arguments, allocated),
             Command::Monitor(arguments) => online::monitor(&arguments, allocated),
             Command::Export(arguments) => convert::export(&arguments, allocated),
             Command::Import(arguments) => convert::import(&arguments),

@@ -1,35 +1,36 @@
-//! `tcsp test`, `tcsp monitor` and `tcsp serve`.
+//! `tcsp test`, `tcsp replay`, `tcsp monitor` and `tcsp serve`.
 
-use super::arguments::{ClockName, Format, Monitor, Serve, Test};
-use super::console::{self, Refused, unwritable};
+use super::arguments::{ClockName, Format, Monitor, RelationName, Replay, Serve, SystemArguments, Test};
+use super::console::{self, Refused};
+use super::keeping::Origin;
 use super::{load, system};
 use crate::adapter::{self, Player};
 use crate::budget::Budget;
 use crate::halt::{Halt, Problem};
 use crate::machine::Machine;
-use crate::online::{self, Run, Settings, Watch};
+use crate::online::{self, Bench, Replaying, Run, Settings, Watch};
 use crate::report::suite::{Tested, junit};
 use crate::report::{Severity, json, text};
-use crate::syntax::TimedRelation;
+use crate::syntax::{TimedRelation, read_text};
 use crate::time::Time;
+use crate::typing::Program;
 use crate::verdict::Verdict;
+use clap::ValueEnum;
 use std::fs::File;
-use std::io::{BufWriter, Read, Write};
+use std::io::Read;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let (format, relation, seed) =
         (arguments.common.format, TimedRelation::from(arguments.relation), arguments.system.seed());
-    let against = arguments.system.against.as_deref().map(|process| ("--against", process));
-    let expressions: Vec<_> = [("SPEC", arguments.spec.as_str())].into_iter().chain(against).collect();
-    let program = load::model(&arguments.file, &expressions, format)?;
+    let environment = arguments.steering.environment.as_deref();
+    let program = load_with_system(&arguments.file, &arguments.spec, environment, &arguments.system, format)?;
     let refuse = |problem| console::refuse(&program.sources, &[problem], format);
     arguments
-        .save
-        .iter()
-        .chain(&arguments.junit)
-        .try_for_each(|path| console::probe_file(path))
+        .keeping
+        .probe()
+        .and_then(|()| arguments.junit.as_deref().map_or(Ok(()), console::probe_file))
         .map_err(refuse)?;
     let limits = system::interruptible(arguments.common.limits(allocated)).map_err(refuse)?;
     let mut system = system::open(&arguments.system, &program, relation, seed, limits)
@@ -38,6 +39,11 @@ pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refus
     let settings = Settings {
         channels: arguments.system.observing.channels(),
         keeps_going: arguments.keep_going,
+        strategy: arguments.steering.strategy.into(),
+        environment: environment.map(|_| program.expressions[1]),
+        goals: arguments.steering.until.clone(),
+        wants_coverage: arguments.steering.coverage,
+        shrink_time: (!arguments.no_shrink).then(|| arguments.keeping.shrink_time.duration()),
         progress: &|run, failures| {
             status.set_message(format!("steps: {}, resets: {}, failures: {failures}", run.steps, run.resets))
         },
@@ -51,24 +57,10 @@ pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refus
     machine.eval.quiescence = arguments.erasing.quiescence();
     let mut run = online::test(&mut machine, program.expressions[0], &mut *system, &settings);
     status.finish_and_clear();
-    let path = arguments
-        .save
-        .clone()
-        .or_else(|| (run.verdict == Verdict::Fail).then(|| PathBuf::from(format!("tcsp-{seed}.trace"))));
-    let heading = format!(
-        "-- {} under {}, seed {seed}: {}",
-        program.sources.compact(program.tree.span(program.expressions[0])),
-        settings.relation.name(),
-        run.verdict.name()
-    );
-    let saved = path.filter(|path| match save(&machine, &mut run, path, &heading) {
-        Ok(()) => true,
-        Err(error) => {
-            console::diagnose(&program.sources, [&unwritable(path, &error)], Severity::Warning);
-            false
-        }
-    });
-    let verdict = report(&machine, &run, format, Some(seed), saved.map(|path| path.display().to_string()));
+    let usual = (run.verdict == Verdict::Fail).then(|| PathBuf::from(format!("tcsp-{seed}.trace")));
+    let origin = Origin { relation, seed, latency: settings.timing.latency };
+    let saved = arguments.keeping.keep(&mut machine, &mut run, &origin, usual);
+    let verdict = report(&machine, &run, format, Some(seed), &saved);
     if let Some(path) = &arguments.junit {
         let (purpose, text) = (
             format!("conforms under {}", relation.name()),
@@ -86,6 +78,66 @@ pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refus
             .map_err(|problem| console::refuse(&program.sources, &[problem], Format::Text))?;
     }
     Ok(verdict)
+}
+
+pub fn replay(arguments: &Replay, allocated: fn() -> usize) -> Result<Verdict, Refused> {
+    let (format, environment) = (arguments.common.format, arguments.environment.as_deref());
+    let program = load_with_system(&arguments.file, &arguments.spec, environment, &arguments.system, format)?;
+    let refuse = |problem| console::refuse(&program.sources, &[problem], format);
+    let give_up = |halt| console::give_up(&program.sources, halt, format);
+    let trace = read_text(&arguments.trace).map_err(refuse)?;
+    arguments.keeping.probe().map_err(refuse)?;
+    let (saved_relation, saved_seed) = heading(&trace).unzip();
+    let relation = arguments.relation.or(saved_relation).map_or(TimedRelation::Ioco, TimedRelation::from);
+    let (seed, timing) = (arguments.system.seed_or(saved_seed), arguments.system.timing(None));
+    let limits = system::interruptible(arguments.common.limits(allocated)).map_err(refuse)?;
+    let mut system = system::open(&arguments.system, &program, relation, seed, limits).map_err(give_up)?;
+    let mut machine = Machine::new(&program, Budget::new(limits));
+    machine.eval.quiescence = arguments.erasing.quiescence();
+    let mut bench = Bench::new(&mut machine, program.expressions[0], relation, timing)
+        .and_then(|bench| bench.heeding(&arguments.system.observing.channels()))
+        .and_then(|bench| bench.choosing(environment.map(|_| program.expressions[1]), seed))
+        .map_err(give_up)?;
+    let replaying = Replaying {
+        path: arguments.path.map(|path| path as usize),
+        plays: arguments.plays,
+        shrink_time: arguments.shrink.then(|| arguments.keeping.shrink_time.duration()),
+    };
+    let mut run =
+        online::replay(&mut bench, &mut *system, &arguments.trace.display().to_string(), &trace, &replaying);
+    let origin = Origin { relation, seed, latency: timing.latency };
+    let saved = if run.verdict == Verdict::Error {
+        Vec::new()
+    } else {
+        arguments.keeping.keep(&mut machine, &mut run, &origin, None)
+    };
+    Ok(report(&machine, &run, format, Some(seed), &saved))
+}
+
+/// The relation and the seed that the first line of a saved run names.
+fn heading(trace: &str) -> Option<(RelationName, u64)> {
+    let (start, end) = trace.lines().next()?.strip_prefix("--")?.rsplit_once(", seed ")?;
+    Some((
+        RelationName::from_str(start.rsplit(' ').next()?, false).ok()?,
+        end.split(':').next()?.parse().ok()?,
+    ))
+}
+
+/// Its expressions are the specification, then any environment, then any process under test.
+fn load_with_system(
+    file: &Path,
+    spec: &str,
+    environment: Option<&str>,
+    system: &SystemArguments,
+    format: Format,
+) -> Result<Program, Refused> {
+    let named =
+        [("SPEC", Some(spec)), ("--environment", environment), ("--against", system.against.as_deref())];
+    load::model(
+        file,
+        &named.into_iter().filter_map(|(origin, text)| Some((origin, text?))).collect::<Vec<_>>(),
+        format,
+    )
 }
 
 pub fn monitor(arguments: &Monitor, allocated: fn() -> usize) -> Result<Verdict, Refused> {
@@ -117,7 +169,7 @@ pub fn monitor(arguments: &Monitor, allocated: fn() -> usize) -> Result<Verdict,
     let mut machine = Machine::new(&program, Budget::new(arguments.common.limits(allocated)));
     machine.eval.quiescence = arguments.erasing.quiescence();
     let run = online::monitor(&mut machine, program.expressions[0], &name, log, &watch);
-    Ok(report(&machine, &run, format, None, None))
+    Ok(report(&machine, &run, format, None, &[]))
 }
 
 pub fn serve(arguments: &Serve, allocated: fn() -> usize) -> Result<Verdict, Refused> {
@@ -145,34 +197,35 @@ pub fn serve(arguments: &Serve, allocated: fn() -> usize) -> Result<Verdict, Ref
     served.map(|()| Verdict::Pass).map_err(|halt| console::give_up(&program.sources, halt, Format::Text))
 }
 
-fn save(machine: &Machine<'_>, run: &mut Run, path: &Path, heading: &str) -> std::io::Result<()> {
-    let mut file = BufWriter::new(File::create(path)?);
-    writeln!(file, "{heading}")?;
-    run.trace.write(&machine.eval, &mut file)?;
-    file.flush()
-}
-
 fn report(
     machine: &Machine<'_>,
     run: &Run,
     format: Format,
     seed: Option<u64>,
-    saved: Option<String>,
+    saved: &[(&str, String)],
 ) -> Verdict {
     console::diagnose(&machine.program().sources, &run.problem, Severity::Error);
     match format {
         Format::Json => {
             let mut body = json::Run::new(&machine.eval, run);
-            (body.seed, body.saved) = (seed, saved);
+            (body.seed, body.saved) =
+                (seed, saved.first().filter(|saved| saved.0 == "trace").map(|saved| saved.1.clone()));
             console::result(&json::Report::text(run.verdict, body));
         }
         Format::Text => {
             let lines = [
                 run.line.map(|line| format!("at line {line} of the log")),
                 seed.map(|seed| format!("seed {seed}")),
-                saved.map(|path| format!("trace saved to {path}")),
             ];
-            console::result(&text::run(&machine.eval, run, &lines.into_iter().flatten().collect::<Vec<_>>()));
+            console::result(&text::run(
+                &machine.eval,
+                run,
+                &lines
+                    .into_iter()
+                    .flatten()
+                    .chain(saved.iter().map(|(what, path)| format!("{what} saved to {path}")))
+                    .collect::<Vec<_>>(),
+            ));
         }
     }
     run.verdict

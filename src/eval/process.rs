@@ -16,6 +16,10 @@ impl Evaluator<'_> {
         self.in_frame(&[], &[], |this| this.close(expression))
     }
 
+    pub fn stop(&self) -> Rc<Closure> {
+        constant(Builtin::Stop)
+    }
+
     pub fn unfold(&mut self, closure: &Rc<Closure>) -> Result<Term> {
         match self.unfolded.get(closure) {
             Some(Some(term)) => return Ok(term.clone()),

@@ -33,6 +33,8 @@ pub struct Machine<'p> {
     /// The direction of channels that declare none.
     undirected: Option<Direction>,
     places: IndexSet<Place, FxBuildHasher>,
+    /// How often [`Machine::collect`] has run, so that others can tell when their labels are stale.
+    pub collections: u64,
 }
 
 impl<'p> Machine<'p> {
@@ -40,6 +42,7 @@ impl<'p> Machine<'p> {
         let (behaviours, routes, stopwatches, listings, events, places) = Default::default();
         Machine {
             undirected: None,
+            collections: 0,
             eval: Evaluator::new(program, budget),
             is_directed: program.channels().all(|channel| program.tag(channel).direction.is_some()),
             behaviours,
@@ -263,6 +266,7 @@ impl<'p> Machine<'p> {
     pub fn collect(&mut self) {
         (self.behaviours, self.routes, self.listings, self.events, self.places) = Default::default();
         self.stopwatches.forget();
+        self.collections += 1;
         self.eval.collect();
     }
 }

@@ -26,6 +26,11 @@ impl Requirement {
         Requirement { start, name: None, channels: None, span: None }
     }
 
+    /// Its first state without the counts for `within`.
+    pub fn impatient_start(&self) -> Term {
+        if let Op::Patient(_) = self.start.op { &self.start.operands[0] } else { &self.start }.clone()
+    }
+
     /// Every requirement sees termination.
     pub fn sees(&self, machine: &Machine<'_>, label: Label) -> bool {
         self.sees_channel(machine.channel(label))

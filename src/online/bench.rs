@@ -1,8 +1,10 @@
 //! What every session of a test shares: the specification, and the tally so far.
 
 use super::channels::Sieve;
+use super::coverage::{Coverage, Root};
+use super::environment::Environment;
 use super::real_session::RealSession;
-use super::session::{Session, Stop};
+use super::session::{Session, Stop, heed};
 use super::strategy::View;
 use super::virtual_session::VirtualSession;
 use super::{Channels, Recorder, Run};
@@ -11,8 +13,8 @@ use crate::halt::{Halt, Problem, Result};
 use crate::machine::{Machine, Requirement};
 use crate::syntax::{Direction, ExprId, TimedRelation};
 use crate::time::Time;
-use crate::trace::{Action, Entry, TraceReader};
-use crate::track::{Judge, Latency};
+use crate::trace::{Action, Entry, Fact, TraceReader};
+use crate::track::{Judge, Latency, Ruling, Symptom};
 use crate::verdict::Verdict;
 
 /// These apply to a real clock.
@@ -34,7 +36,10 @@ pub struct Bench<'b, 'p> {
     pub(super) excuses_inputs: bool,
     /// Whether an input is not sent again while the last one may still be refused.
     pub(super) avoids_repeats: bool,
-    requirements: Vec<Requirement>,
+    pub(super) requirements: Vec<Requirement>,
+    pub(super) environment: Option<Environment>,
+    /// Kept only where it is set.
+    pub(super) coverage: Option<Coverage>,
     reader: TraceReader,
 }
 
@@ -58,17 +63,28 @@ impl<'b, 'p> Bench<'b, 'p> {
             excuses_inputs: false,
             avoids_repeats: relation == TimedRelation::FailuresOutputs,
             requirements,
+            environment: None,
+            coverage: None,
             reader: TraceReader::default(),
         };
         // A fault of the model should not have to wait for a slow system to start.
         let forecasts = bench.judge(Time::ZERO)?.forecasts(bench.machine)?;
-        View::new(bench.machine, &forecasts, Time::ZERO)?;
+        View::new(bench.machine, forecasts, Time::ZERO)?;
         Ok(bench)
     }
 
     pub fn heeding(mut self, channels: &Channels) -> Result<Bench<'b, 'p>> {
         self.latency = channels.latency(self.machine, self.timing.latency)?;
         self.sieve = channels.sieve(self.machine, self.spec)?;
+        Ok(self)
+    }
+
+    /// Readies it for choosing its own inputs, from those that `environment` offers if there is one.
+    pub fn choosing(mut self, environment: Option<ExprId>, seed: u64) -> Result<Bench<'b, 'p>> {
+        self.environment =
+            environment.map(|process| Environment::new(self.machine, process, seed)).transpose()?;
+        // Only specified inputs are sent under timed traces, so any other is a race.
+        self.excuses_inputs = self.relation == TimedRelation::Traces;
         Ok(self)
     }
 
@@ -81,11 +97,15 @@ impl<'b, 'p> Bench<'b, 'p> {
         drive: impl FnOnce(&mut Self, &mut dyn Session) -> Result<T, Stop>,
     ) -> Result<Option<T>> {
         self.run.trace = Recorder::keeping_all();
+        self.environment.iter_mut().for_each(Environment::restart);
+        self.coverage.iter_mut().for_each(|coverage| coverage.last_event = None);
         let mut session: Box<dyn Session> = match system.start()? {
             Clock::Virtual(system) => Box::new(VirtualSession::new(self, system)?),
             Clock::Real(system) => Box::new(RealSession::new(self, system)?),
         };
+        self.run.is_real = !session.pace().latency.is_zero();
         let driven = drive(self, &mut *session).and_then(|result| session.close(self).map(|()| result));
+        self.harvest(session.judge(), true)?;
         let stall = if let Err(Stop::Failed(_)) = driven { session.excuse(self)? } else { None };
         session.seal(self)?;
         match driven {
@@ -104,23 +124,116 @@ impl<'b, 'p> Bench<'b, 'p> {
                 }
                 None => self.run.fail(*complaint),
             },
-            Err(Stop::Died(how)) => self.run.conclude(Verdict::Fail, how),
+            Err(Stop::Died(how)) => {
+                self.run.symptom = Some(Symptom::Exit);
+                self.run.conclude(Verdict::Fail, how)
+            }
         }
         Ok(None)
     }
 
     pub(super) fn judge(&mut self, latency: impl Into<Latency>) -> Result<Judge> {
-        let mut judge =
-            Judge::new(self.machine, &self.requirements, self.relation, latency, Default::default())?;
+        self.judge_from(latency, Default::default())
+    }
+
+    pub(super) fn judge_from(&mut self, latency: impl Into<Latency>, start: (Time, Time)) -> Result<Judge> {
+        let mut judge = Judge::new(self.machine, &self.requirements, self.relation, latency, start)?;
         if self.excuses_inputs {
             judge.excuse_inputs();
+        }
+        if self.coverage.is_some() {
+            judge.keep_trails();
         }
         Ok(judge)
     }
 
+    fn harvest(&mut self, judge: &mut Judge, all: bool) -> Result<()> {
+        let Some(coverage) = &mut self.coverage else { return Ok(()) };
+        judge.harvest(all, |member, stride| {
+            let root = if self.requirements[member].channels.is_some() {
+                Root::Member(member as u32)
+            } else {
+                Root::Whole
+            };
+            coverage.cover_step(self.machine, root, &stride)
+        })
+    }
+
+    /// Keeps memory bounded over a long run.
+    pub(super) fn tidy(&mut self, judge: &mut Judge) -> Result<()> {
+        if judge.is_untidy(self.machine) {
+            self.harvest(judge, true)?;
+            judge.tidy(self.machine)?;
+        }
+        Ok(())
+    }
+
+    /// Records an entry that the judge has ruled on, and goes on only if the trace still fits.
+    pub(super) fn enter(&mut self, entry: Entry, ruling: Result<Ruling>) -> Result<(), Stop> {
+        if let (Ok(Ruling::Fits), Fact::Action(Action::Event(event)), Some(coverage)) =
+            (&ruling, &entry.fact, &mut self.coverage)
+        {
+            coverage.cover_event(self.machine, event)?;
+        }
+        self.record(entry)?;
+        heed(ruling?)
+    }
+
     pub(super) fn view(&mut self, session: &mut dyn Session) -> Result<View> {
+        self.harvest(session.judge(), false)?;
         let forecasts = session.planner(self)?.forecasts(self.machine)?;
-        View::new(self.machine, &forecasts, session.now())
+        View::new(self.machine, forecasts, session.now())
+    }
+
+    /// Waits until the given time, or until an output, which the environment hears too.
+    pub(super) fn listen(
+        &mut self,
+        session: &mut dyn Session,
+        until: Time,
+    ) -> Result<Option<(Time, Action)>, Stop> {
+        let heard = session.listen(self, until)?;
+        heard.iter().try_for_each(|(stamp, output)| self.tell_environment(output, *stamp))?;
+        Ok(heard)
+    }
+
+    /// Waits for an output: past the deadline if there is one, and else for `patience`.
+    pub(super) fn hear(
+        &mut self,
+        session: &mut dyn Session,
+        patience: Time,
+    ) -> Result<Option<(Time, Action)>, Stop> {
+        let (view, pace) = (self.view(session)?, session.pace());
+        let owed = view
+            .deadline
+            .map(|deadline| deadline.minus(view.now))
+            .transpose()?
+            .map(|left| left.max(Time::ZERO));
+        let wait = owed.map_or(Ok(patience), |left| {
+            left.plus(left.max(patience).over(Time::whole(4))?.max(Time::NANOSECOND))
+        })?;
+        let wait = pace
+            .longest_wait
+            .map_or(wait, |most| wait.min(most))
+            .plus(pace.latency.times(Time::whole(3))?)?;
+        if session.has_terminated() { Ok(None) } else { self.listen(session, view.now.plus(wait)?) }
+    }
+
+    /// Returns its stamp.
+    pub(super) fn send(&mut self, session: &mut dyn Session, input: Action) -> Result<Time, Stop> {
+        let refusals = session.refusals();
+        let stamp = session.send(self, input.clone())?;
+        if session.refusals() == refusals {
+            self.tell_environment(&input, stamp)?;
+        }
+        Ok(stamp)
+    }
+
+    fn tell_environment(&mut self, action: &Action, stamp: Time) -> Result<()> {
+        let (Some(environment), Action::Event(event)) = (&mut self.environment, action) else {
+            return Ok(());
+        };
+        let label = self.machine.label(event);
+        environment.follow(self.machine, label, stamp)
     }
 
     pub(super) fn record(&mut self, entry: Entry) -> Result<()> {

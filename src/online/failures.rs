@@ -28,9 +28,7 @@ impl Failures {
         let mut failed = Run::default();
         failed.swap_details(run);
         let reason = failed.reason.clone().unwrap_or_default();
-        let is_worth_keeping = |word: &&str| !["s", "ms", "us", "µs", "ns"].contains(word);
-        let words = reason.split(|letter: char| !letter.is_alphabetic()).filter(is_worth_keeping).collect();
-        let key = (failed.specification.clone(), words);
+        let key = failed.kind();
         let place = self.kinds.get_index_of(&key).unwrap_or(self.kinds.len().min(MOST_KINDS - 1));
         if place == self.kinds.len() {
             self.kinds.insert(key, Kind { reason, count: 0 });
@@ -44,10 +42,10 @@ impl Failures {
     }
 
     /// Makes the first failure the run's own, unless an error has ended it.
-    pub fn settle(self, run: &mut Run) {
-        if let Some(mut first) = self.first.filter(|_| run.verdict != Verdict::Error) {
+    pub fn settle(&mut self, run: &mut Run, is_in_error: bool) {
+        if let Some(mut first) = self.first.take().filter(|_| !is_in_error && run.verdict != Verdict::Error) {
             run.swap_details(&mut first);
         }
-        run.failures = self.kinds.into_values().collect();
+        run.failures = std::mem::take(&mut self.kinds).into_values().collect();
     }
 }

@@ -2,11 +2,15 @@
 
 mod bench;
 mod channels;
+mod coverage;
+mod environment;
 mod failures;
 mod lateness;
 mod monitor;
+mod pursuit;
 mod real_session;
 mod recorder;
+mod replay;
 mod run;
 mod script;
 mod session;
@@ -16,8 +20,11 @@ mod virtual_session;
 
 pub use bench::{Bench, Timing};
 pub use channels::Channels;
+pub use coverage::{Goal, Measure, Tally};
 pub use monitor::{Table, TableKind, Watch, monitor};
 pub use recorder::Recorder;
+pub use replay::{Cue, Repeat, Replay, Replaying, Shrinking, cues, replay};
 pub use run::Run;
 pub use script::run_test;
+pub use strategy::StrategyName;
 pub use tester::{Settings, test};

@@ -137,18 +137,16 @@ impl<'s> RealSession<'s> {
 
     /// Tells the judge all that can no longer change.
     fn release(&mut self, bench: &mut Bench<'_, '_>, now: Time) -> Result<(), Stop> {
-        self.judge.tidy(bench.machine)?;
+        if self.judge.is_untidy(bench.machine) {
+            self.planner = None;
+        }
+        bench.tidy(&mut self.judge)?;
         let sent_by = now.minus(self.latencies(2)?)?;
         while let Some((entry, _)) = self.held.pop_front_if(|(entry, open)| !*open || entry.to < sent_by) {
             self.judged = self.judged.max(entry.from);
-            bench.record(self.widened(bench, &entry)?)?;
-            heed(self.judge.take(
-                bench.machine,
-                &entry,
-                bench.run.trace.count() as usize,
-                self.judged,
-                false,
-            )?)?;
+            let ruling =
+                self.judge.take(bench.machine, &entry, bench.run.trace.count() as usize, self.judged, false);
+            bench.enter(self.widened(bench, &entry)?, ruling)?;
         }
         self.judged = self.held.front().map_or(now, |held| held.0.from.min(now)).max(self.judged);
         heed(self.judge.wait_until(bench.machine, self.judged)?)
@@ -190,6 +188,10 @@ impl Session for RealSession<'_> {
 
     fn is_unsettled(&self, input: &Action) -> bool {
         self.unsettled(input).next().is_some()
+    }
+
+    fn judge(&mut self) -> &mut Judge {
+        &mut self.judge
     }
 
     /// It takes every held input for accepted.
@@ -262,21 +264,19 @@ impl Session for RealSession<'_> {
         let allowance = stall.times(Time::whole(2))?;
         // What was held up must have the time to arrive.
         let end = self.now.plus(allowance)?.plus(self.latencies(2)?)?;
-        let mut trace = Vec::new();
-        let unkept = |error| Halt::error(format!("cannot read the trace back: {error}"));
-        bench.run.trace.write(&bench.machine.eval, &mut trace).map_err(unkept)?;
+        let mut trace = bench.run.trace.text(&bench.machine.eval)?;
         let counts = (bench.run.steps, bench.run.outputs);
         while self.now < end && self.collect(bench, end).is_ok() {}
         (bench.run.steps, bench.run.outputs) = counts;
         let rest = self.held.iter().map(|held| self.widened(bench, &held.0));
         for entry in rest.chain([Ok(Entry::at(self.now, Fact::End))]) {
-            trace.extend((entry?.show(&bench.machine.eval) + "\n").bytes());
+            trace += &(entry?.show(&bench.machine.eval) + "\n");
         }
         let again = monitor(
             bench.machine,
             bench.spec,
             "the trace",
-            &trace[..],
+            trace.as_bytes(),
             &Watch::new(bench.relation, allowance),
         );
         Ok(matches!(again.verdict, Verdict::Pass | Verdict::Inconclusive).then_some(stall))

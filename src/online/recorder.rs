@@ -71,6 +71,13 @@ impl Recorder {
         )
     }
 
+    pub(super) fn text(&mut self, eval: &Evaluator<'_>) -> Result<String> {
+        let mut text = Vec::new();
+        self.write(eval, &mut text)
+            .map_err(|error| Halt::error(format!("cannot read the trace back: {error}")))?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
+
     pub fn write(&mut self, eval: &Evaluator<'_>, out: &mut impl Write) -> std::io::Result<()> {
         if let Some(spool) = &mut self.spool {
             spool.rewind()?;

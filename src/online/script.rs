@@ -208,33 +208,12 @@ impl Script<'_, '_, '_> {
         Ok(Progress::Done)
     }
 
-    /// Waits for an output: past the deadline if there is one, and else for `patience`.
-    fn hear(&mut self, patience: Time) -> Result<Option<(Time, Action)>, Stop> {
-        let (view, pace) = (self.bench.view(self.session)?, self.session.pace());
-        let owed = view
-            .deadline
-            .map(|deadline| deadline.minus(view.now))
-            .transpose()?
-            .map(|left| left.max(Time::ZERO));
-        let wait = owed.map_or(Ok(patience), |left| {
-            left.plus(left.max(patience).over(Time::whole(4))?.max(Time::NANOSECOND))
-        })?;
-        let wait = pace
-            .longest_wait
-            .map_or(wait, |most| wait.min(most))
-            .plus(pace.latency.times(Time::whole(3))?)?;
-        if self.session.has_terminated() {
-            Ok(None)
-        } else {
-            self.session.listen(self.bench, view.now.plus(wait)?)
-        }
-    }
-
     fn expect(&mut self, branches: &[Branch]) -> Result<Progress, Stop> {
         let planned =
             || branches.iter().map(|branch| format!("`{}`", branch.output)).collect::<Vec<_>>().join(" or ");
-        let Some((stamp, output)) =
-            self.hear(branches.iter().map(|branch| branch.patience).max().unwrap_or_default())?
+        let Some((stamp, output)) = self
+            .bench
+            .hear(self.session, branches.iter().map(|branch| branch.patience).max().unwrap_or_default())?
         else {
             return Ok(departed(format!(
                 "the test needs {}, and the system stayed silent, as it may",
@@ -254,7 +233,7 @@ impl Script<'_, '_, '_> {
 
     fn listen(&mut self, silence: Time) -> Result<Progress, Stop> {
         for _ in 0..if self.session.pace().latency.is_zero() { LAST_OUTPUTS } else { 2 } {
-            if self.hear(silence)?.is_none() {
+            if self.bench.hear(self.session, silence)?.is_none() {
                 self.bench.run.steps += 1;
                 break;
             }

@@ -19,6 +19,8 @@ pub(super) trait Session {
         false
     }
 
+    /// The one whose rulings count.
+    fn judge(&mut self) -> &mut Judge;
     /// A judge that has heard everything so far, for making plans.
     fn planner(&mut self, bench: &mut Bench<'_, '_>) -> Result<&mut Judge>;
     /// Waits until the given time, or until an output, which it returns with its stamp.

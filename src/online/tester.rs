@@ -1,8 +1,11 @@
 //! Derives tests on the fly, in sessions that each start the system afresh.
 
+use super::coverage::{Coverage, Goal};
 use super::failures::Failures;
+use super::pursuit::Pursuit;
+use super::replay::shrink;
 use super::session::{Session, Stop};
-use super::strategy::{Plan, Strategy, View};
+use super::strategy::{Act, Pace, Plan, Roam, Scene, Strategy, StrategyName, View};
 use super::{Bench, Channels, Run, Timing};
 use crate::adapter::System;
 use crate::halt::Result;
@@ -10,15 +13,15 @@ use crate::machine::{Label, Machine};
 use crate::syntax::{Direction, ExprId, TimedRelation};
 use crate::time::Time;
 use crate::trace::Action;
+use crate::track::Offered;
 use crate::typing::Tag;
 use crate::verdict::Verdict;
 use std::time::{Duration, Instant};
 
 const VIRTUAL_STEPS: u64 = 1_000;
 const REAL_STEPS: u64 = 100;
-/// The first session is ended if it stays away from the first state for this many steps, and each
-/// later one gets twice as long. A specification that keeps returning there needs no reset.
-const FIRST_ABSENCE: u64 = 32;
+/// A session in which nothing happens in this many plans is ended.
+const MOST_IDLE_PLANS: u32 = 6;
 /// How many outputs a session waits for at its end, so that its last input is judged too.
 const LAST_OUTPUTS: usize = 4;
 
@@ -35,6 +38,15 @@ pub struct Settings<'s> {
     pub timing: Timing,
     pub channels: Channels,
     pub keeps_going: bool,
+    pub strategy: StrategyName,
+    /// A process that offers the inputs that may be chosen.
+    pub environment: Option<ExprId>,
+    /// The run stops when it has met them all.
+    pub goals: Vec<Goal>,
+    /// Whether to search further for what there is to cover, and to do so after a failure too.
+    pub wants_coverage: bool,
+    /// How long shrinking a failure may take, if it is wanted.
+    pub shrink_time: Option<Duration>,
     /// Hears of the run so far, and how often it has failed.
     pub progress: &'s dyn Fn(&Run, u64),
 }
@@ -46,7 +58,7 @@ struct Tester<'t> {
     input_channels: Vec<Tag>,
     started: Instant,
     most_steps: u64,
-    absence: u64,
+    pursuit: Pursuit,
     plans: u64,
     failures: Failures,
     /// Holds the details of the first miss that a stall explains.
@@ -61,14 +73,16 @@ pub fn test(
     system: &mut dyn System,
     settings: &Settings<'_>,
 ) -> Run {
-    let (strategy, started) = (Strategy::new(machine.program(), settings.seed), Instant::now());
+    let measures = settings.goals.iter().map(|goal| goal.measure).collect();
+    let (roam, started) = (Roam::new(machine.program(), settings.seed), Instant::now());
+    let strategy = Strategy::new(settings.strategy, roam, measures);
     let mut tester = Tester {
         settings,
         strategy,
         input_channels: Vec::new(),
         started,
         most_steps: 0,
-        absence: FIRST_ABSENCE,
+        pursuit: Pursuit::new(&settings.goals),
         plans: 0,
         failures: Failures::default(),
         excused: None,
@@ -77,15 +91,29 @@ pub fn test(
     let mut run = Run::default();
     let tested = Bench::new(machine, spec, settings.relation, settings.timing)
         .and_then(|bench| bench.heeding(&settings.channels))
+        .and_then(|bench| bench.choosing(settings.environment, settings.seed))
         .and_then(|mut bench| {
             let tested = tester.sessions(&mut bench, spec, system);
-            run = bench.run;
+            let has_passed =
+                tested.is_ok() && bench.run.verdict == Verdict::Pass && tester.failures.count() == 0;
+            if has_passed || settings.wants_coverage || !settings.goals.is_empty() {
+                tester.pursuit.conclude(&mut bench, settings.wants_coverage, has_passed);
+            }
+            run = std::mem::take(&mut bench.run);
+            tester.failures.settle(&mut run, tested.as_ref().is_err_and(|halt| !halt.is_limit()));
+            if let Some(time) =
+                settings.shrink_time.filter(|_| tested.is_ok() && run.verdict == Verdict::Fail)
+            {
+                run.stderr += &system.stop();
+                shrink(&mut bench, system, &mut run, time);
+                system.stop();
+            }
             tested
         });
-    if let Err(halt) = tested {
+    if let Some(halt) = tested.err().filter(|halt| !halt.is_limit() || run.verdict != Verdict::Fail) {
         run.halt(&halt);
     }
-    if tester.strategy.has_skipped_bound {
+    if tester.strategy.roam.has_skipped_bound {
         run.notes.push(format!(
             "bounds more than {} away were not waited for (see --longest-wait)",
             settings.timing.longest_wait.human()
@@ -98,11 +126,13 @@ pub fn test(
             delay.human()
         ));
     }
-    run.stderr = system.stop();
+    let stderr = system.stop();
+    if run.stderr.is_empty() && run.shrinking.is_none() {
+        run.stderr = stderr;
+    }
     if let Some(excused) = tester.excused.as_mut().filter(|_| run.verdict == Verdict::Pass) {
         run.swap_details(excused);
     }
-    tester.failures.settle(&mut run);
     Run { seconds: started.elapsed().as_secs_f64(), ..run }
 }
 
@@ -111,9 +141,9 @@ impl Tester<'_> {
         let whole = bench.machine.eval.closure_of(spec)?;
         let is_input = |&channel: &Tag| bench.machine.channel_direction(channel) == Some(Direction::Input);
         self.input_channels = bench.machine.eval.mentions(&whole).into_iter().filter(is_input).collect();
-        // Only specified inputs are sent under timed traces, so any other is a race.
-        bench.excuses_inputs = bench.relation == TimedRelation::Traces;
+        bench.coverage = Some(Coverage::default());
         loop {
+            self.strategy.restart();
             let before = bench.run.steps;
             let raced =
                 bench.session(system, true, |bench, session| self.drive(bench, session).map(|()| false))?;
@@ -149,7 +179,9 @@ impl Tester<'_> {
     }
 
     fn is_over(&self, run: &Run) -> bool {
-        run.steps >= self.most_steps || self.time_left().is_some_and(|left| left.is_zero())
+        run.steps >= self.most_steps
+            || self.pursuit.is_over()
+            || self.time_left().is_some_and(|left| left.is_zero())
     }
 
     fn time_left(&self) -> Option<Duration> {
@@ -159,42 +191,69 @@ impl Tester<'_> {
     fn drive(&mut self, bench: &mut Bench<'_, '_>, session: &mut dyn Session) -> Result<(), Stop> {
         let pace = session.pace();
         let usual = if pace.latency.is_zero() { VIRTUAL_STEPS } else { REAL_STEPS };
-        self.most_steps =
-            self.settings.steps.unwrap_or(if self.settings.duration.is_some() { u64::MAX } else { usual });
+        let is_open_ended = self.settings.duration.is_some() || !self.settings.goals.is_empty();
+        if let Some(coverage) = &mut bench.coverage {
+            coverage.doubt = pace.latency.times(Time::whole(5))?;
+        }
+        self.most_steps = self.settings.steps.unwrap_or(if is_open_ended { u64::MAX } else { usual });
         let (mut interrupted, mut must_wait): (Option<Plan>, _) = (None, false);
-        // The first state of the session, and the step at which it was last seen.
-        let mut home = None;
+        let (mut idle_plans, mut events) = (0, bench.run.inputs + bench.run.outputs);
         while !session.has_terminated() && !self.is_over(&bench.run) {
-            let view = bench.view(session)?;
+            let mut view = bench.view(session)?;
             self.take_stock(bench, &view, pace.latency)?;
-            let (first, seen) = home.get_or_insert((view.state, bench.run.steps));
-            *seen = if *first == view.state { bench.run.steps } else { *seen };
-            if view.is_stuck() || bench.run.steps - *seen > self.absence {
+            self.pursuit.review(bench, usual);
+            idle_plans = if events == bench.run.inputs + bench.run.outputs { idle_plans + 1 } else { 0 };
+            events = bench.run.inputs + bench.run.outputs;
+            let is_idle = idle_plans > MOST_IDLE_PLANS && view.bounds.is_empty();
+            if view.is_stuck() || is_idle || self.pursuit.is_over() {
                 bench.run.steps += u64::from(view.is_stuck());
-                self.absence = self.absence.saturating_mul(2 - u64::from(view.is_stuck()));
                 break;
             }
             let plan = match interrupted.take() {
-                Some(plan) if self.strategy.keeps(plan, &view) => plan,
-                _ => self.strategy.plan(&view, pace, must_wait)?,
+                Some(plan) if self.strategy.keeps(&plan, &view) => Some(plan),
+                _ => self.plan(bench, &view, pace, must_wait)?,
             };
-            let lead = Time::from_duration(LEAD).min(pace.latency);
+            let Some(plan) = plan else { break };
+            let lead =
+                if plan.act == Act::Pause { Time::ZERO } else { Time::from_duration(LEAD).min(pace.latency) };
             if self.hears(bench, session, plan.time.minus(lead)?)? {
                 interrupted = Some(plan);
                 continue;
             }
             let refusals = session.refusals();
-            let sent = self.try_input(bench, session, &view, plan.time)?;
+            let sent = plan.act != Act::Pause && self.try_input(bench, session, &mut view, &plan)?;
             if !sent && !lead.is_zero() && self.hears(bench, session, plan.time)? {
                 interrupted = Some(plan);
                 continue;
             }
-            must_wait = !sent || session.refusals() > refusals;
-            // Only a silence longer than the doubt about it is an observation.
-            bench.run.steps +=
-                u64::from(!sent && session.now().minus(view.now)? > pace.latency.plus(pace.latency)?);
+            must_wait = (!sent && plan.act != Act::Pause) || session.refusals() > refusals;
+            // The first few pauses are only the delay before an input, and a silence is an observation only
+            // if it is longer than the doubt about it.
+            let is_delay = plan.act == Act::Pause && idle_plans <= 3;
+            let is_long = session.now().minus(view.now)? > pace.latency.plus(pace.latency)?;
+            bench.run.steps += u64::from(!sent && !is_delay && is_long);
         }
         self.wind_down(bench, session)
+    }
+
+    /// `None` asks for a reset.
+    fn plan(
+        &mut self,
+        bench: &mut Bench<'_, '_>,
+        view: &View,
+        pace: Pace,
+        must_wait: bool,
+    ) -> Result<Option<Plan>> {
+        self.strategy.plan(&mut Scene {
+            machine: bench.machine,
+            requirements: &bench.requirements,
+            coverage: bench.coverage.as_mut().expect("a tester keeps coverage"),
+            environment: bench.environment.as_mut(),
+            view,
+            pace,
+            steps: bench.run.steps,
+            must_wait,
+        })
     }
 
     fn take_stock(&mut self, bench: &Bench<'_, '_>, view: &View, latency: Time) -> Result<()> {
@@ -220,9 +279,9 @@ impl Tester<'_> {
         if let Some(left) = self.time_left().filter(|_| !session.pace().latency.is_zero()) {
             until = until.min(session.now().plus(Time::from_duration(left))?);
         }
-        let heard = session.listen(bench, until)?;
+        let heard = bench.listen(session, until)?;
         if let Some((_, Action::Event(event))) = &heard {
-            self.strategy.sampler.recall(event);
+            self.strategy.roam.sampler.recall(event);
         }
         Ok(heard.is_some())
     }
@@ -231,7 +290,7 @@ impl Tester<'_> {
         let (counted, is_real) = (bench.run.steps, !session.pace().latency.is_zero());
         for _ in 0..if is_real { 1 } else { LAST_OUTPUTS } {
             let view = bench.view(session)?;
-            let until = self.strategy.listen(&view, session.pace())?.time;
+            let until = self.strategy.roam.listen(&view, session.pace())?.time;
             // Real seconds are spent only on an output that is owed, or on seeing that none comes.
             if session.has_terminated()
                 || (is_real && view.deadline.is_none() && !view.is_stuck())
@@ -249,28 +308,43 @@ impl Tester<'_> {
         &mut self,
         bench: &mut Bench<'_, '_>,
         session: &mut dyn Session,
-        view: &View,
-        planned: Time,
+        view: &mut View,
+        plan: &Plan,
     ) -> Result<bool, Stop> {
         if self.is_over(&bench.run) {
             return Ok(false);
         }
-        let Some(latest) = session.sending_time(bench, planned)? else { return Ok(false) };
-        let Some(label) = self.choose_input(bench, session, view, latest)? else { return Ok(false) };
+        let Some(latest) = session.sending_time(bench, plan.time)? else { return Ok(false) };
+        bench
+            .environment
+            .iter_mut()
+            .try_for_each(|environment| environment.advance(bench.machine, plan.time))?;
+        // Where the specification's offer is too wide to list, sampling would miss the environment's.
+        if let Some(environment) = &bench.environment
+            && view
+                .inputs
+                .iter()
+                .flat_map(|channel| &channel.1)
+                .any(|offer| matches!(offer, Offered::Open(_)))
+        {
+            view.inputs.clear();
+            environment.inputs(bench.machine)?.into_iter().for_each(|offer| view.add(bench.machine, offer));
+        }
+        let Some(label) = self.choose_input(bench, session, view, &plan.act, latest)? else {
+            return Ok(false);
+        };
         let input = Action::of(bench.machine, label);
-        if bench.avoids_repeats && session.is_unsettled(&input) {
+        if (bench.avoids_repeats && session.is_unsettled(&input))
+            || session.quiet_until(plan.time)?.is_none_or(|now| now > latest)
+        {
             return Ok(false);
         }
-
+        let stamp = bench.send(session, input.clone())?;
         if let Action::Event(event) = &input {
-            self.strategy.sampler.recall(event);
+            self.strategy.note_sent(event);
         }
-        if session.quiet_until(planned)?.is_none_or(|now| now > latest) {
-            return Ok(false);
-        }
-        let stamp = session.send(bench, input)?;
-        if !session.pace().latency.is_zero() && planned > view.now {
-            bench.run.lateness.add(stamp.minus(planned)?);
+        if !session.pace().latency.is_zero() && plan.time > view.now {
+            bench.run.lateness.add(stamp.minus(plan.time)?);
         }
         Ok(true)
     }
@@ -280,23 +354,31 @@ impl Tester<'_> {
         bench: &mut Bench<'_, '_>,
         session: &mut dyn Session,
         view: &View,
+        act: &Act,
         latest: Time,
     ) -> Result<Option<Label>> {
-        let tests_refusals = bench.relation == TimedRelation::FailuresOutputs;
-        let dice = self.strategy.sampler.random.u8(..4);
-        if tests_refusals && dice == 0 {
-            return self.strategy.any_input(bench.machine, &self.input_channels);
-        }
+        let (tests_refusals, dice) =
+            (bench.relation == TimedRelation::FailuresOutputs, self.strategy.roam.sampler.random.u8(..4));
         let (now, judge) = (session.now(), session.planner(bench)?);
-        let mut specified = |wary| {
-            self.strategy.input(bench.machine, view, |machine, input| {
-                judge.is_specified(machine, input, now, latest, wary)
+        let environment = bench.environment.as_ref();
+        let is_permitted = |machine: &mut Machine<'_>, input| {
+            environment.map_or(Ok(true), |environment| environment.permits(machine, input))
+        };
+        let mut specified = |strategy: &mut Strategy, machine: &mut Machine<'_>, wary| {
+            strategy.input(machine, view, act, &mut |machine, input| {
+                Ok(is_permitted(machine, input)? && judge.is_specified(machine, input, now, latest, wary)?)
             })
         };
-        match specified(true)? {
-            None if tests_refusals => self.strategy.any_input(bench.machine, &self.input_channels),
+        let tries_any = tests_refusals && dice == 0 && *act == Act::Any;
+        match if tries_any { None } else { specified(&mut self.strategy, bench.machine, true)? } {
+            None if tests_refusals => {
+                match self.strategy.roam.any_input(bench.machine, &self.input_channels)? {
+                    Some(input) if is_permitted(bench.machine, input)? => Ok(Some(input)),
+                    _ => Ok(None),
+                }
+            }
             // Where every input could race with an output, some risk is the only way on.
-            None if latest > now && dice == 0 => specified(false),
+            None if latest > now && dice == 0 => specified(&mut self.strategy, bench.machine, false),
             safe => Ok(safe),
         }
     }

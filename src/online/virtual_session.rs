@@ -38,8 +38,7 @@ impl<'s> VirtualSession<'s> {
         let entry = Entry::at(self.now, fact.clone());
         self.last = Some(fact);
         let ruling = self.judge.take_exact(bench.machine, &entry, bench.run.trace.count() as usize);
-        bench.record(entry)?;
-        heed(ruling?)
+        bench.enter(entry, ruling)
     }
 }
 
@@ -60,13 +59,17 @@ impl Session for VirtualSession<'_> {
         self.refusals
     }
 
+    fn judge(&mut self) -> &mut Judge {
+        &mut self.judge
+    }
+
     fn planner(&mut self, _: &mut Bench<'_, '_>) -> Result<&mut Judge> {
         Ok(&mut self.judge)
     }
 
     fn listen(&mut self, bench: &mut Bench<'_, '_>, until: Time) -> Result<Option<(Time, Action)>, Stop> {
         loop {
-            self.judge.tidy(bench.machine)?;
+            bench.tidy(&mut self.judge)?;
             let wait = until.minus(self.now)?.max(Time::ZERO);
             let wait = if self.system.is_exact() { wait } else { wait.round_up(Time::NANOSECOND)? };
             let heard = self.system.wait(wait)?;

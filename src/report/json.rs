@@ -8,6 +8,7 @@ use crate::halt::{Problem, Span};
 use crate::syntax::Sources;
 use crate::verdict::Verdict;
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 const FORMAT: u32 = 1;
 
@@ -86,6 +87,12 @@ pub struct Run {
     lateness: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     failures: Vec<Failure>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    coverage: BTreeMap<&'static str, Covered>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replay: Option<Replay>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shrunk: Option<Shrunk>,
     pub seconds: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
@@ -99,6 +106,32 @@ pub struct Run {
     explanation: Explanation,
     #[serde(skip_serializing_if = "String::is_empty")]
     stderr: String,
+}
+
+#[derive(Serialize)]
+struct Replay {
+    failure: &'static str,
+    repeats: u32,
+    plays: u32,
+    direct: Vec<String>,
+    cycles: Vec<Vec<String>>,
+}
+
+#[derive(Serialize)]
+struct Shrunk {
+    from: usize,
+    to: usize,
+    path: Option<usize>,
+    plays: u64,
+    finished: bool,
+}
+
+#[derive(Serialize)]
+struct Covered {
+    covered: usize,
+    total: usize,
+    complete: bool,
+    missed: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -253,6 +286,35 @@ impl Run {
                 .map(|kind| Failure { reason: kind.reason.clone(), count: kind.count })
                 .collect(),
             seconds,
+            coverage: run
+                .coverage
+                .iter()
+                .map(|tally| {
+                    (
+                        tally.measure.name(),
+                        Covered {
+                            covered: tally.covered,
+                            total: tally.total,
+                            complete: tally.is_whole,
+                            missed: tally.missed.clone(),
+                        },
+                    )
+                })
+                .collect(),
+            replay: run.replay.as_ref().map(|replay| Replay {
+                failure: ["none", "another", "same"][replay.repeat as usize],
+                repeats: if replay.repeat == crate::online::Repeat::Nothing { 0 } else { replay.repeats },
+                plays: replay.plays,
+                direct: replay.direct.clone(),
+                cycles: replay.cycles.clone(),
+            }),
+            shrunk: run.shrinking.as_ref().map(|shrunk| Shrunk {
+                from: shrunk.before,
+                to: shrunk.after,
+                path: shrunk.path.map(|path| path.0),
+                plays: shrunk.plays,
+                finished: shrunk.cut_short.is_none(),
+            }),
             seed: None,
             saved: None,
             line,

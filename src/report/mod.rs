@@ -1,5 +1,6 @@
 //! Results as text for people, and as JSON for scripts.
 
+pub mod failure;
 pub mod json;
 mod problem;
 pub mod suite;

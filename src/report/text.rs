@@ -4,7 +4,7 @@ use super::{distinct_lines, printable};
 use crate::check::{Counterexample, Outcome};
 use crate::eval::Evaluator;
 use crate::halt::{Span, excerpt};
-use crate::online::Run;
+use crate::online::{Measure, Repeat, Replay, Run, Shrinking, Tally};
 use crate::syntax::Sources;
 use crate::verdict::Verdict;
 use std::fmt::Write;
@@ -51,8 +51,11 @@ pub fn run(eval: &Evaluator<'_>, run: &Run, footer: &[String]) -> String {
         Some(reason) if run.verdict != Verdict::Error => format!("{}: {reason}\n", run.verdict.name()),
         _ => format!("{}\n", run.verdict.name()),
     };
+    run.replay.iter().for_each(|replay| repeated(&mut report, replay));
+    run.shrinking.iter().for_each(|shrinking| line(&mut report, &shrunk(shrinking)));
     if run.verdict != Verdict::Pass {
-        let (before, lines) = run.trace.tail(eval, LONGEST_RUN);
+        let (before, lines) =
+            run.trace.tail(eval, if run.shrinking.is_some() { LONGEST_COUNTEREXAMPLE } else { LONGEST_RUN });
         let rows: Vec<_> = lines.iter().map(|text| (text.as_str(), String::new())).collect();
         section(&mut report, "trace", trace(before, &rows));
         section(&mut report, "the specification allowed", run.allowed.clone());
@@ -85,9 +88,76 @@ pub fn run(eval: &Evaluator<'_>, run: &Run, footer: &[String]) -> String {
         details.iter().filter(|detail| detail.0 > 0).map(|detail| count(detail.0, detail.1)).collect();
     let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };
     line(&mut report, &format!("{}{details} in {:.3} s", count(run.steps, "step"), run.seconds));
+    coverage(&mut report, &run.coverage, run.lists_missed);
     footer.iter().for_each(|text| line(&mut report, text));
     run.notes.iter().for_each(|note| line(&mut report, &format!("note: {note}")));
     printable(&report)
+}
+
+fn repeated(report: &mut String, replay: &Replay) {
+    let plays = count(replay.plays.into(), "play");
+    let which = if replay.repeat == Repeat::Same { "the same failure" } else { "another failure" };
+    line(
+        report,
+        &match replay.repeat {
+            Repeat::Nothing => format!("not repeatable: no failure in {plays}"),
+            _ if replay.repeats == replay.plays => format!("{which}, in {} of {plays}", replay.repeats),
+            _ => format!("{which}, but not repeatable at will: in {} of {plays}", replay.repeats),
+        },
+    );
+    let inputs = |inputs: &[String]| match inputs.len().saturating_sub(LONGEST_RUN) {
+        _ if inputs.is_empty() => "no inputs".to_owned(),
+        0 => excerpt(&inputs.join(", ")),
+        more => format!("{} and {more} more", excerpt(&inputs[..LONGEST_RUN].join(", "))),
+    };
+    let cycles = replay.cycles.iter().zip(2..).take(LONGEST_RUN);
+    let cycles = cycles.map(|(cycle, path)| format!("{path}  adds cycle {}: {}", path - 1, inputs(cycle)));
+    let last = replay.cycles.len() + 1;
+    let rest = (last > LONGEST_RUN + 1).then(|| format!("and so on, up to {last}, the whole trace"));
+    let direct = format!("1  is the direct path: {}", inputs(&replay.direct));
+    section(report, "paths (see --path)", [direct].into_iter().chain(cycles).chain(rest).collect());
+}
+
+fn shrunk(shrinking: &Shrinking) -> String {
+    let Shrinking { before, after, plays, .. } = *shrinking;
+    let path =
+        shrinking.path.filter(|path| path.1 > 1).map(|(least, all)| format!(", from path {least} of {all}"));
+    let ending = shrinking.cut_short.as_ref().map(|why| format!("; it stopped early: {why}"));
+    let change = match after < before {
+        true => format!("shrunk from {before} to {}", count(after as u64, "step")),
+        false => "no shorter failure was found".to_owned(),
+    };
+    format!("{change} in {}{}{}", count(plays, "play"), path.unwrap_or_default(), ending.unwrap_or_default())
+}
+
+/// Unless `in_full`, only the first few events and lines that were missed are named.
+fn coverage(report: &mut String, tallies: &[Tally], in_full: bool) {
+    let counted = || tallies.iter().filter(|tally| tally.total > 0);
+    let figure = |tally: &Tally| {
+        format!(
+            "{} {}/{}{}",
+            tally.measure.name(),
+            tally.covered,
+            tally.total,
+            if tally.is_whole { "" } else { "+" }
+        )
+    };
+    if counted().next().is_some() {
+        line(report, &format!("covered: {}", counted().map(figure).collect::<Vec<_>>().join(", ")));
+    }
+    for tally in
+        counted().filter(|tally| in_full || matches!(tally.measure, Measure::Events | Measure::Lines))
+    {
+        let mut missed = tally.missed
+            [..tally.missed.len().min(if in_full { usize::MAX } else { MOST_SOURCE_LINES })]
+            .to_vec();
+        let unnamed = tally.total - tally.covered - missed.len();
+        missed.extend(
+            (unnamed > 0)
+                .then(|| format!("and {unnamed} more{}", if in_full { "" } else { " (see --coverage)" })),
+        );
+        section(report, &format!("missed {}", tally.measure.name()), missed);
+    }
 }
 
 /// One test of a suite.

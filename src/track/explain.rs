@@ -8,13 +8,27 @@ use crate::machine::{Label, Machine};
 use crate::syntax::Direction;
 use crate::time::Time;
 use crate::trace::Action;
+use crate::typing::Tag;
 use std::collections::VecDeque;
 
 /// Longer lists of events end in "and 7 more".
 const MOST_NAMED: usize = 6;
 
+/// The kind of a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symptom {
+    /// An output that was owed did not come in time.
+    Overdue,
+    /// An event on this channel, or termination, was not allowed.
+    Unexpected(Option<Tag>),
+    Refusal,
+    /// The system ended without terminating.
+    Exit,
+}
+
 #[derive(Debug)]
 pub struct Complaint {
+    pub symptom: Symptom,
     /// Such as "expected `granted.1` between 0 and 200 ms after `acquire.1`; nothing by 250 ms".
     pub reason: String,
     /// All that the specification offered after the last event that fitted, one time range a line.
@@ -68,15 +82,24 @@ impl Tracker {
         }
         let teller = Teller { machine, forecast: &forecast, after, elapsed: rounded(elapsed, latency) };
         let refused: Vec<_> = self.refusals.iter().flat_map(|refusal| refusal.1.clone()).collect();
-        let (reason, blamed) = match &next {
+        let (reason, blamed, symptom) = match &next {
             Some(pending) if pending.kind == Kind::Happened && (!overdue || teller.is_output(pending)) => {
-                (teller.unexpected(pending, self.relation.outputs_are_due()), true)
+                let symptom = if overdue {
+                    Symptom::Overdue
+                } else {
+                    Symptom::Unexpected(pending.actions[0].0.channel())
+                };
+                (teller.unexpected(pending, self.relation.outputs_are_due()), true, symptom)
             }
             Some(pending) if pending.kind != Kind::Happened && !overdue => {
-                (teller.refused(&pending.actions), true)
+                (teller.refused(&pending.actions), true, Symptom::Refusal)
             }
-            _ if !overdue && !refused.is_empty() => (teller.refused(&refused), false),
-            _ => (format!("{}; nothing by {}", teller.expected_outputs(), teller.elapsed.human()), false),
+            _ if !overdue && !refused.is_empty() => (teller.refused(&refused), false, Symptom::Refusal),
+            _ => (
+                format!("{}; nothing by {}", teller.expected_outputs(), teller.elapsed.human()),
+                false,
+                Symptom::Overdue,
+            ),
         };
         let requirement = self.requirement.name.as_deref().map(str::to_owned);
         let allowed = teller
@@ -84,6 +107,7 @@ impl Tracker {
             .into_iter()
             .map(|(events, when)| format!("{} {when} {}", list(&events, ","), teller.after));
         Ok(Complaint {
+            symptom,
             reason: requirement
                 .as_ref()
                 .map_or(reason.clone(), |name| format!("requirement `{name}`: {reason}")),

@@ -4,9 +4,10 @@ use super::tracker::{TIME, Tracker};
 use super::{Config, Pool};
 use crate::eval::{Interval, Open};
 use crate::halt::{Problem, Result, Span};
-use crate::machine::{Label, Machine};
+use crate::machine::{Behaviour, Label, Machine};
 use crate::syntax::Direction;
-use crate::time::{Constraint, Time, Zone};
+use crate::time::{Constraint, Scale, Time, Zone};
+use crate::typing::Tag;
 
 /// A hidden loop has no end, so a forecast stops after this many states.
 const MOST_STATES: usize = 400;
@@ -17,7 +18,7 @@ pub enum Offered {
     Open(Open),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Forecast {
     /// Each state that the process may pass through, and when it may be there.
     pub stays: Vec<(Config, Interval)>,
@@ -27,6 +28,7 @@ pub struct Forecast {
     pub complete: bool,
     /// The times at which an event starts to lead somewhere else, as `a@u` makes it.
     cuts: Vec<Time>,
+    scale: Scale,
 }
 
 impl Forecast {
@@ -37,6 +39,11 @@ impl Forecast {
             .flat_map(|(_, stay)| [Some(stay.low.0), stay.high.map(|high| high.0)])
             .flatten()
             .chain(self.cuts.iter().copied())
+    }
+
+    /// What a clock of one of the stays reads, at the least.
+    pub fn reading(&self, config: &Config, clock: usize) -> Time {
+        self.scale.time(config.zone.least(TIME + 1 + clock))
     }
 
     /// Each offer, with the times at which it may stand.
@@ -64,6 +71,17 @@ impl Forecast {
 }
 
 impl Offered {
+    pub fn all(behaviour: &Behaviour) -> impl Iterator<Item = Offered> + '_ {
+        behaviour.offers().map(Offered::Listed).chain(behaviour.open.iter().cloned().map(Offered::Open))
+    }
+
+    pub fn channel(&self, machine: &Machine<'_>) -> Option<Tag> {
+        match self {
+            Offered::Listed(label) => machine.channel(*label),
+            Offered::Open(open) => open.start.head(),
+        }
+    }
+
     pub fn direction(&self, machine: &Machine<'_>) -> Option<Direction> {
         match self {
             Offered::Listed(label) => machine.direction(*label),
@@ -163,6 +181,7 @@ impl Tracker {
             stays,
             complete,
             cuts,
+            scale: self.scale,
         })
     }
 

@@ -2,13 +2,14 @@
 
 use super::explain::History;
 use super::tracker::{Cursor, FIRST_LANES, Kind, Pending, TIME, Tracker};
-use super::{Complaint, Config, Forecast, Latency, Pool};
+use super::{Complaint, Config, Forecast, Latency, Pool, Stride, Trail};
 use crate::eval::Term;
 use crate::halt::{Halt, Result};
 use crate::machine::{Label, Machine, Requirement};
 use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Time, Zone};
 use crate::trace::{Action, Entry, Fact};
+use smallvec::SmallVec;
 
 /// The machine's caches are emptied when they outgrow this many terms and events.
 const LARGEST_CACHE: usize = 50_000;
@@ -79,6 +80,28 @@ impl Judge {
     /// Treats unspecified inputs as `[IOCO=` does, whatever the relation.
     pub fn excuse_inputs(&mut self) {
         self.trackers.iter_mut().for_each(|tracker| tracker.excuses_inputs = true);
+    }
+
+    pub fn keep_trails(&mut self) {
+        self.trackers.iter_mut().for_each(|tracker| tracker.keeps_trails = true);
+    }
+
+    /// Hands out the steps that each requirement has taken for certain since the last call, with
+    /// its place in the list. With `all`, one way of explaining the rest is taken for certain.
+    pub fn harvest(&mut self, all: bool, mut take: impl FnMut(usize, Stride) -> Result<()>) -> Result<()> {
+        let mut strides = Vec::new();
+        for (index, tracker) in self.trackers.iter_mut().enumerate() {
+            let mut trails: SmallVec<[_; 4]> =
+                tracker.states.iter_mut().map(|state| &mut state.1.trail).collect();
+            Trail::harvest(&mut trails, all, &mut strides);
+            strides.drain(..).try_for_each(|stride| take(index, stride))?;
+        }
+        Ok(())
+    }
+
+    /// Whether [`Judge::tidy`] would empty the caches.
+    pub fn is_untidy(&self, machine: &Machine<'_>) -> bool {
+        machine.footprint() >= LARGEST_CACHE.max(self.collect_at)
     }
 
     /// The most observations whose time or order some requirement still doubts.
@@ -299,7 +322,7 @@ impl Judge {
                 true => tracker.rescaling(|tracker| tracker.specifies_now(machine, input))?,
                 false => {
                     let mut trial = tracker.clone();
-                    (trial.excuses_inputs, trial.outputs_unseen) = (true, wary);
+                    (trial.excuses_inputs, trial.outputs_unseen, trial.keeps_trails) = (true, wary, false);
                     // Where there are several connections, it may overtake other inputs.
                     let lane = trial.lane(if trial.lanes.len() > FIRST_LANES { u32::MAX } else { 0 }, true);
                     let actions = [(Action::Done, Some(input))].into();

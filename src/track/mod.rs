@@ -7,12 +7,16 @@ mod latency;
 mod pool;
 mod stepper;
 mod tracker;
+mod trail;
 mod untimed;
+mod walker;
 
-pub use explain::Complaint;
+pub use explain::{Complaint, Symptom};
 pub use forecast::{Forecast, Offered};
 pub use judge::{Fingerprint, Judge, Ruling};
 pub use latency::Latency;
 pub use pool::Pool;
 pub use stepper::{Config, Stepper};
+pub use trail::{Stride, Trail};
 pub use untimed::states_after;
+pub use walker::{Ground, Walker};

@@ -40,9 +40,12 @@ impl<K: Clone + Eq + Hash> Pool<K> {
     /// Widens `config` first.
     pub fn add(&mut self, stepper: &mut Stepper<'_, '_>, key: &K, config: Config) -> Result<()> {
         stepper.machine.eval.budget.tick()?;
-        let Config { term, behaviour, zone } = config;
+        let Config { term, behaviour, zone, trail } = config;
         for zone in stepper.widen(zone, &behaviour.clocks)? {
-            self.insert(key.clone(), Config { term: term.clone(), behaviour: behaviour.clone(), zone });
+            self.insert(
+                key.clone(),
+                Config { term: term.clone(), behaviour: behaviour.clone(), zone, trail: trail.clone() },
+            );
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Steps and delays of a state whose clocks lie in a zone.
 
+use super::Trail;
 use crate::eval::{Term, Value};
 use crate::halt::{Result, Retry};
 use crate::machine::{Behaviour, Clock, Edge, Machine};
@@ -13,6 +14,8 @@ pub struct Config {
     pub term: Term,
     pub behaviour: Rc<Behaviour>,
     pub zone: Zone,
+    /// Empty, unless a tracker was asked to keep it.
+    pub trail: Trail,
 }
 
 pub struct Stepper<'m, 'p> {
@@ -31,6 +34,7 @@ impl Stepper<'_, '_> {
             term: term.clone(),
             behaviour: self.machine.behaviour(term)?,
             zone: references.select(&sources),
+            trail: Trail::default(),
         })
     }
 
@@ -53,7 +57,7 @@ impl Stepper<'_, '_> {
             return Ok(None);
         }
         let Some(clock) = behaviour.reading else {
-            return Ok(Some(Config { term: edge.target.clone(), behaviour, zone }));
+            return Ok(Some(Config { term: edge.target.clone(), behaviour, zone, trail: Trail::default() }));
         };
         let reading = zone.exact(self.references + clock + 1).ok_or(Retry::Unclocked)?;
         let measured = self.machine.measure(&edge.target, Value::Number(self.scale.time(reading)))?;

@@ -4,9 +4,9 @@
 //! interval. A state is a configuration and a place in each lane; one extra clock tells the time.
 //! [`Tracker::advance`] finds every way to reach a later instant.
 
-use super::{Config, Pool, Stepper};
+use super::{Config, Pool, Stepper, Trail};
 use crate::halt::{Halt, Result, Retry};
-use crate::machine::{Label, Machine, Requirement};
+use crate::machine::{Edge, Label, Machine, Requirement};
 use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Bound, Constraint, Scale, Time, Zone};
 use crate::trace::Action;
@@ -74,6 +74,7 @@ pub(super) struct Tracker {
     pub furthest: Furthest,
     /// The most states that one advance may visit.
     pub most_effort: usize,
+    pub keeps_trails: bool,
 }
 
 /// The states just after the last event of the longest explanation, from which a failure is told.
@@ -123,6 +124,7 @@ impl Tracker {
             excuses_inputs: relation == TimedRelation::Ioco,
             unspecified: None,
             most_effort: usize::MAX,
+            keeps_trails: false,
         })
     }
 
@@ -280,7 +282,7 @@ impl Tracker {
             for edge in if unseen { &config.behaviour.edges } else { config.behaviour.hidden() } {
                 if (edge.label == Label::HIDDEN
                     || stepper.machine.direction(edge.label) == Some(Direction::Output))
-                    && let Some(next) = stepper.fire(&config.zone, edge)?
+                    && let Some(next) = self.follow(&mut stepper, &config, edge)?
                 {
                     self.arrive(&mut stepper, pool, &cursor, next, end)?;
                 }
@@ -290,6 +292,15 @@ impl Tracker {
             }
         }
         Ok(None)
+    }
+
+    #[inline]
+    fn follow(&self, stepper: &mut Stepper<'_, '_>, config: &Config, edge: &Edge) -> Result<Option<Config>> {
+        let mut next = stepper.fire(&config.zone, edge)?;
+        if let Some(next) = next.as_mut().filter(|_| self.keeps_trails) {
+            next.trail = Trail::after(config, edge, self.scale);
+        }
+        Ok(next)
     }
 
     fn offset(&self, time: Time) -> Result<i64> {
@@ -354,7 +365,12 @@ impl Tracker {
         )) else {
             return Ok(());
         };
-        let here = Config { zone, term: config.term.clone(), behaviour: config.behaviour.clone() };
+        let here = Config {
+            zone,
+            term: config.term.clone(),
+            behaviour: config.behaviour.clone(),
+            trail: config.trail.clone(),
+        };
         let next_cursor = &mut Cursor::from_slice(cursor);
         next_cursor[lane] += 1;
         match (pending.kind, edges) {
@@ -378,7 +394,7 @@ impl Tracker {
                     self.unspecified.get_or_insert_with(|| pending.clone());
                 }
                 for edge in edges.iter() {
-                    if let Some(next) = stepper.fire(&here.zone, edge)? {
+                    if let Some(next) = self.follow(stepper, &here, edge)? {
                         self.note_progress(next_cursor, lane, &next);
                         self.arrive(stepper, pool, next_cursor, next, end)?;
                     }
@@ -408,6 +424,7 @@ impl Tracker {
                 term: config.term.clone(),
                 behaviour: config.behaviour.clone(),
                 zone: config.zone.select(&sources),
+                trail: Trail::default(),
             });
         }
     }

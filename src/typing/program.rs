@@ -179,7 +179,10 @@ impl Program {
 
     /// The innermost definition whose text holds `expression`.
     pub fn owner(&self, expression: ExprId) -> Option<&Definition> {
-        let inner = self.tree.span(expression);
+        self.owner_of(self.tree.span(expression))
+    }
+
+    pub fn owner_of(&self, inner: Span) -> Option<&Definition> {
         let size_around = |definition: &Definition| {
             let spans = definition.form.bodies().into_iter().map(|body| self.tree.span(body));
             let mut around =

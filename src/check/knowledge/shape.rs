@@ -66,7 +66,12 @@ impl Shape {
             if ends.chain(gaps).all(|constraint| zone.constrain(constraint)) {
                 configs.push((
                     member.requirement,
-                    Config { term: member.term.clone(), behaviour: machine.behaviour(&member.term)?, zone },
+                    Config {
+                        term: member.term.clone(),
+                        behaviour: machine.behaviour(&member.term)?,
+                        zone,
+                        trail: Default::default(),
+                    },
                 ));
             }
         }

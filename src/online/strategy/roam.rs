@@ -1,14 +1,14 @@
-//! Chooses when to send an input, and which.
+//! Chooses times, and inputs where no route says which.
 //!
 //! Faults gather at bounds, so most waits end at one or just either side of it. Of a few random
 //! candidates, the one that has been tried least in this state of the specification wins.
 
+use super::{Act, Fit, Pace, Plan, View};
 use crate::eval::{Open, Sampler, Value};
 use crate::halt::Result;
 use crate::machine::{Label, Machine};
-use crate::syntax::Direction;
 use crate::time::Time;
-use crate::track::{Forecast, Offered};
+use crate::track::Offered;
 use crate::typing::{Program, Tag};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::{BuildHasher, Hash};
@@ -19,39 +19,7 @@ const MOST_DRAWS: usize = 24;
 /// How many inputs are tested for being specified before a moment is given up.
 const MOST_CANDIDATES: usize = 256;
 
-/// What the clock allows.
-#[derive(Clone, Copy)]
-pub struct Pace {
-    /// Zero on a virtual clock.
-    pub latency: Time,
-    /// Whether times may be any fraction, and not only whole nanoseconds.
-    pub exact: bool,
-    pub longest_wait: Option<Time>,
-}
-
-/// What the specification foresees from one instant, if the system stays silent.
-pub struct View {
-    pub now: Time,
-    /// Tells states of the specification apart.
-    pub state: u64,
-    /// Sorted, and after `now`.
-    bounds: Vec<Time>,
-    pub deadline: Option<Time>,
-    /// The inputs that some requirement offers at some time, by channel.
-    inputs: Vec<(Tag, Vec<Offered>)>,
-    has_outputs: bool,
-    /// The shortest delay that a running timer tells apart.
-    pub shortest: Option<Time>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Plan {
-    pub time: Time,
-    /// The bound that it aims at. While that stands, outputs do not change the plan.
-    aim: Option<Time>,
-}
-
-pub struct Strategy {
+pub struct Roam {
     pub sampler: Sampler,
     tried: FxHashMap<u64, u32>,
     /// Distances to bounds that were seen, which a faulty system may keep where it should not.
@@ -62,56 +30,9 @@ pub struct Strategy {
     pub has_skipped_bound: bool,
 }
 
-impl View {
-    pub fn new(machine: &Machine<'_>, forecasts: &[Forecast], now: Time) -> Result<View> {
-        let deadline = forecasts.iter().filter_map(|forecast| forecast.deadline).min();
-        let mut bounds: Vec<Time> = forecasts
-            .iter()
-            .flat_map(Forecast::bounds)
-            .filter(|&bound| bound > now && deadline.is_none_or(|end| bound <= end))
-            .collect();
-        bounds.sort_unstable();
-        bounds.dedup();
-        let (mut state, mut inputs, mut has_outputs) = (0u64, Vec::<(Tag, Vec<Offered>)>::new(), false);
-        for (config, _) in forecasts.iter().flat_map(|forecast| &forecast.stays) {
-            machine.require_directions(&config.behaviour)?;
-            state = state.wrapping_add(FxBuildHasher.hash_one(&config.term));
-            let listed =
-                config.behaviour.offers().map(|label| (machine.channel(label), Offered::Listed(label)));
-            for (channel, offer) in listed.chain(
-                config.behaviour.open.iter().map(|open| (open.start.head(), Offered::Open(open.clone()))),
-            ) {
-                let Some(channel) =
-                    channel.filter(|&channel| machine.channel_direction(channel) == Some(Direction::Input))
-                else {
-                    has_outputs = true;
-                    continue;
-                };
-                match inputs.iter_mut().find(|known| known.0 == channel) {
-                    Some(known) => known.1.push(offer),
-                    None => inputs.push((channel, vec![offer])),
-                }
-            }
-        }
-        let clocks =
-            forecasts.iter().flat_map(|forecast| &forecast.stays).flat_map(|stay| &stay.0.behaviour.clocks);
-        let shortest = clocks
-            .flat_map(|clock| [clock.limit, clock.lower, clock.upper])
-            .flatten()
-            .filter(|delay| !delay.is_zero())
-            .min();
-        Ok(View { now, state, bounds, deadline, inputs, has_outputs, shortest })
-    }
-
-    /// Nothing can ever happen again.
-    pub fn is_stuck(&self) -> bool {
-        self.inputs.is_empty() && !self.has_outputs
-    }
-}
-
-impl Strategy {
-    pub fn new(program: &Program, seed: u64) -> Strategy {
-        Strategy {
+impl Roam {
+    pub fn new(program: &Program, seed: u64) -> Roam {
+        Roam {
             sampler: Sampler::new(program, seed),
             tried: FxHashMap::default(),
             delays: Vec::new(),
@@ -121,15 +42,14 @@ impl Strategy {
     }
 
     /// Whether a plan that an output has interrupted is still worth its wait.
-    pub fn keeps(&mut self, plan: Plan, view: &View) -> bool {
+    pub fn keeps(&mut self, plan: &Plan, view: &View) -> bool {
         let stands = plan.aim.is_some_and(|aim| view.bounds.contains(&aim));
         plan.time >= view.now
             && view.deadline.is_none_or(|deadline| plan.time <= deadline)
             && (stands || self.sampler.random.u8(..4) == 0)
     }
 
-    /// `must_wait` rules out sending at once.
-    pub fn plan(&mut self, view: &View, pace: Pace, must_wait: bool) -> Result<Plan> {
+    pub fn note_delays(&mut self, view: &View, pace: Pace) -> Result<()> {
         for bound in &view.bounds {
             let delay = bound.minus(view.now)?;
             if self.delays.last().is_none_or(|&longest| delay > longest)
@@ -139,6 +59,11 @@ impl Strategy {
                 self.delays.push(delay);
             }
         }
+        Ok(())
+    }
+
+    /// `must_wait` rules out sending at once.
+    pub fn plan(&mut self, view: &View, pace: Pace, must_wait: bool) -> Result<Plan> {
         if view.inputs.is_empty() {
             return self.listen(view, pace);
         }
@@ -167,6 +92,67 @@ impl Strategy {
             true => self.listen(view, pace),
             false => self.fit(view, pace, plan),
         }
+    }
+
+    /// Sends an input after `delay`, and before the next bound: at the start of that stretch, at its
+    /// end or inside it, whichever it has tried least.
+    pub fn timed(
+        &mut self,
+        view: &View,
+        pace: Pace,
+        input: &Value,
+        delay: Time,
+        must_wait: bool,
+    ) -> Result<Plan> {
+        let from = view.now.plus(delay)?;
+        let next = view.bounds.iter().copied().find(|&bound| bound > from);
+        let in_reach = |bound: &Time| {
+            pace.longest_wait.is_none_or(|most| bound.minus(view.now).is_ok_and(|far| far <= most))
+        };
+        let mut time = if must_wait || !delay.is_zero() { from.plus(self.nudge(pace, None)?)? } else { from };
+        if let Some(bound) = next.filter(in_reach) {
+            // Real seconds are dear, so there a bound is waited for once in each state.
+            let (kinds, key) =
+                if pace.latency.is_zero() { (&[0, 3, 5][..], Some(input)) } else { (&[0, 5][..], None) };
+            let tries = |kind: u8| {
+                if kind == 5 && key.is_none() { 1 } else { 2 * self.count(view, (kind, key, delay)) }
+            };
+            let kind = kinds.iter().copied().min_by_key(|&kind| tries(kind)).unwrap_or(5);
+            self.note(view, (kind, key, delay));
+            time = time.max(match kind {
+                0 => bound
+                    .minus(self.nudge(pace, Some(bound.minus(from)?))?)?
+                    .minus(pace.latency.plus(pace.latency)?)?,
+                3 => Time::between(from, bound, self.sampler.random.u32(..))?,
+                _ => from,
+            });
+        }
+        self.fit(view, pace, Plan { time, aim: None, act: Act::Send(input.clone()) })
+    }
+
+    /// Any time in the stretch between bounds that has this number, or else in any stretch.
+    pub fn anywhen(&mut self, view: &View, pace: Pace, stretch: usize) -> Result<Plan> {
+        let stretches = (view.bounds.len() + usize::from(view.deadline.is_none())).max(1);
+        let stretch = if stretch < stretches { stretch } else { self.sampler.random.usize(..stretches) };
+        let from = stretch.checked_sub(1).map_or(view.now, |earlier| view.bounds[earlier]);
+        let to = match view.bounds.get(stretch) {
+            Some(&bound) => bound,
+            None if pace.latency.is_zero() => from.plus(self.usual(pace)?)?,
+            None => from.plus(pace.latency)?,
+        };
+        let time = Time::between(from, to, self.sampler.random.u32(..))?;
+        self.fit(view, pace, Plan { time, aim: None, act: Act::Any })
+    }
+
+    /// Waits until just after the given time. Without one, or if an output is owed by then, it listens.
+    pub fn pause(&mut self, view: &View, pace: Pace, until: Option<Time>) -> Result<Plan> {
+        let Some(until) = until.filter(|&until| view.deadline.is_none_or(|deadline| until < deadline)) else {
+            return Ok(Plan { act: Act::Pause, ..self.listen(view, pace)? });
+        };
+        let room =
+            view.bounds.iter().find(|&&bound| bound > until).map(|next| next.minus(until)).transpose()?;
+        let time = until.max(view.now).plus(self.nudge(pace, room)?)?.plus(pace.latency)?;
+        self.fit(view, pace, Plan { time, aim: None, act: Act::Pause })
     }
 
     /// Waits past the deadline, far enough to see how late an output is, or else past every bound.
@@ -198,7 +184,7 @@ impl Strategy {
                     )?
                 }
             };
-        self.fit(view, pace, Plan { time: time.plus(margin)?, aim: None })
+        self.fit(view, pace, Plan { time: time.plus(margin)?, aim: None, act: Act::Any })
     }
 
     /// A candidate, and a number for its kind.
@@ -236,7 +222,7 @@ impl Strategy {
             12 | 13 => return Ok(((0, 4), self.listen(view, pace)?)),
             _ => (5, view.now),
         };
-        Ok(((place, kind), Plan { time, aim }))
+        Ok(((place, kind), Plan { time, aim, act: Act::Any }))
     }
 
     /// A small step aside from a bound, well within `room`.
@@ -269,11 +255,11 @@ impl Strategy {
     }
 
     /// An input that passes `is_fit`. Each channel has the same chance, however many events it has.
-    pub fn input(
+    pub fn input<'p>(
         &mut self,
-        machine: &mut Machine<'_>,
+        machine: &mut Machine<'p>,
         view: &View,
-        mut is_fit: impl FnMut(&mut Machine<'_>, Label) -> Result<bool>,
+        is_fit: Fit<'_, 'p>,
     ) -> Result<Option<Label>> {
         let mut untried: Vec<Vec<&Offered>> =
             view.inputs.iter().map(|channel| channel.1.iter().collect()).collect();
@@ -316,7 +302,7 @@ impl Strategy {
         self.sample(machine, &Open { start: Value::Tag(channel), among: None })
     }
 
-    fn sample(&mut self, machine: &mut Machine<'_>, open: &Open) -> Result<Option<Label>> {
+    pub fn sample(&mut self, machine: &mut Machine<'_>, open: &Open) -> Result<Option<Label>> {
         Ok(machine.eval.sample_event(open, &mut self.sampler)?.map(|event| machine.label(&event)))
     }
 
