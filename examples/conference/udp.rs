@@ -69,7 +69,7 @@ impl Node {
             match effect {
                 Effect::Tell(event) => println!("{event}"),
                 Effect::Send(to, message) => {
-                    drop(self.socket.send_to(&encode(message), (Ipv4Addr::LOCALHOST, self.ports[to]))?)
+                    _ = self.socket.send_to(&encode(message), (Ipv4Addr::LOCALHOST, self.ports[to]))?
                 }
             }
         }

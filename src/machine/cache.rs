@@ -259,7 +259,8 @@ impl<'p> Machine<'p> {
 
     /// A measure of what [`Machine::collect`] could free.
     pub fn footprint(&self) -> usize {
-        self.eval.term_count() + self.events.count()
+        // A state of many components has hundreds of terms, and must not fill the cache at once.
+        self.behaviours.len() + self.events.count() + self.eval.term_count() / 8
     }
 
     /// Forgets all that can be worked out again. Terms stay valid; labels, places and edges do not.

@@ -38,6 +38,8 @@ pub struct Bench<'b, 'p> {
     pub(super) avoids_repeats: bool,
     pub(super) requirements: Vec<Requirement>,
     pub(super) environment: Option<Environment>,
+    /// The most states that a judge may pass through in one wait.
+    pub(super) most_effort: usize,
     /// Kept only where it is set.
     pub(super) coverage: Option<Coverage>,
     reader: TraceReader,
@@ -65,6 +67,7 @@ impl<'b, 'p> Bench<'b, 'p> {
             requirements,
             environment: None,
             coverage: None,
+            most_effort: usize::MAX,
             reader: TraceReader::default(),
         };
         // A fault of the model should not have to wait for a slow system to start.
@@ -138,6 +141,7 @@ impl<'b, 'p> Bench<'b, 'p> {
 
     pub(super) fn judge_from(&mut self, latency: impl Into<Latency>, start: (Time, Time)) -> Result<Judge> {
         let mut judge = Judge::new(self.machine, &self.requirements, self.relation, latency, start)?;
+        judge.limit_effort(self.most_effort);
         if self.excuses_inputs {
             judge.excuse_inputs();
         }

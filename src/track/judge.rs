@@ -82,6 +82,11 @@ impl Judge {
         self.trackers.iter_mut().for_each(|tracker| tracker.excuses_inputs = true);
     }
 
+    /// It gives up if one delay takes more states than this.
+    pub fn limit_effort(&mut self, most: usize) {
+        self.trackers.iter_mut().for_each(|tracker| tracker.most_effort = most);
+    }
+
     pub fn keep_trails(&mut self) {
         self.trackers.iter_mut().for_each(|tracker| tracker.keeps_trails = true);
     }
@@ -122,7 +127,7 @@ impl Judge {
         most_effort: usize,
     ) -> Result<Ruling> {
         let mut judge = Judge::new(machine, requirements, relation, Time::ZERO, Default::default())?;
-        judge.trackers.iter_mut().for_each(|tracker| tracker.most_effort = most_effort);
+        judge.limit_effort(most_effort);
         for (index, entry) in trace.iter().enumerate() {
             match judge.take_exact(machine, entry, index)? {
                 Ruling::Fits => {}

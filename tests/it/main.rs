@@ -13,5 +13,7 @@ mod mapped;
 mod monitoring;
 mod random;
 mod real_clock;
+mod replaying;
+mod steering;
 mod suites;
 mod support;

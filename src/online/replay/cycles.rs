@@ -51,6 +51,7 @@ fn states(bench: &mut Bench<'_, '_>, entries: &[Entry]) -> Result<Vec<Option<u64
     let start = entries.first().filter(|entry| entry.fact == Fact::Start);
     let mut judge =
         bench.judge_from(Time::ZERO, start.map_or(Default::default(), |start| (start.from, start.to)))?;
+    judge.limit_effort(usize::MAX);
     let entries = &entries[usize::from(start.is_some())..];
     let mut horizons: Vec<Time> = entries.iter().map(|entry| entry.from).collect();
     (1..horizons.len())

@@ -7,7 +7,9 @@ use super::simpler::{rounder, simpler_inputs};
 use crate::adapter::System;
 use crate::halt::{Halt, Result};
 use crate::online::{Bench, Recorder, Run};
+use crate::time::Time;
 use crate::trace::{Entry, Fact};
+use crate::track::Symptom;
 use crate::verdict::Verdict;
 use std::time::{Duration, Instant};
 
@@ -16,8 +18,11 @@ const LONGEST_TRACE: u64 = 1_000_000;
 const SCAN_SHARE: usize = 20;
 /// Up to this many inputs, any two are tried for removal together.
 const FEW: usize = 24;
+/// A candidate is given up if it makes the specification pass through this many states in one wait.
+const MOST_EFFORT: usize = 10_000;
 /// How often the result is played to see whether the system is flaky, and each candidate if it is.
-const CHECKS: u32 = 3;
+const CHECKS: u32 = 16;
+const REAL_CHECKS: u32 = 2;
 const FLAKY_PLAYS: u32 = 12;
 
 pub struct Shrinking {
@@ -51,6 +56,11 @@ fn length(entries: &[Entry]) -> usize {
     entries.iter().filter(|entry| !matches!(entry.fact, Fact::Start | Fact::End)).count()
 }
 
+/// An input weighs more than an output, so that none is kept just to cut off a late output.
+fn weight(beats: &[Beat]) -> usize {
+    beats.iter().map(|beat| 2 + beat.outputs).sum()
+}
+
 /// `run` has failed. Its verdict and its counts stay, whatever happens here.
 pub fn shrink(bench: &mut Bench<'_, '_>, system: &mut dyn System, run: &mut Run, time: Duration) {
     let read = match run.trace.count() {
@@ -66,7 +76,7 @@ pub fn shrink(bench: &mut Bench<'_, '_>, system: &mut dyn System, run: &mut Run,
             Err(halt) => return run.notes.push(format!("the trace was not shrunk: {}", halt.message())),
         };
     let (before, ends) = (length(&entries), Instant::now() + time);
-    bench.coverage = None;
+    (bench.coverage, bench.most_effort) = (None, MOST_EFFORT);
     let mut shrinker = Shrinker {
         bench,
         system,
@@ -102,7 +112,7 @@ pub fn shrink(bench: &mut Bench<'_, '_>, system: &mut dyn System, run: &mut Run,
 impl Shrinker<'_, '_, '_> {
     fn work(&mut self) -> Result<()> {
         self.reduce()?;
-        for _ in 0..CHECKS {
+        for _ in 0..if self.original.is_real { REAL_CHECKS } else { CHECKS } {
             if self.failure(&self.beats.clone())?.is_none() {
                 self.plays_each = FLAKY_PLAYS;
                 return self.reduce();
@@ -125,19 +135,28 @@ impl Shrinker<'_, '_, '_> {
             return Err(Halt::limit("the time for it ran out (see --shrink-time)"));
         }
         self.plays += 1;
-        let run = play(self.bench, self.system, beats, Some(self.ends))?.run;
+        let mut beats = beats.to_vec();
+        // Playing ends with a wait past the deadline, which shows as much as a longer one.
+        if let Some(last) = beats.last_mut().filter(|_| self.original.symptom == Some(Symptom::Overdue)) {
+            (last.span, last.pause) = (last.span.minus(last.pause)?, Time::ZERO);
+        }
+        let run = match play(self.bench, self.system, &beats, Some(self.ends)) {
+            Err(halt) if halt.is_limit() => return self.bench.machine.eval.budget.reserve(0).map(|()| None),
+            played => played?.run,
+        };
         Ok((run.verdict == Verdict::Fail && run.repeats(self.original, true)).then_some(run))
     }
 
-    /// Takes the candidate for the best if it fails within `most` inputs and outputs.
+    /// Takes the candidate for the best if it fails and weighs no more than `most`.
     fn accepts(&mut self, beats: &[Beat], most: usize) -> Result<bool> {
         for _ in 0..self.plays_each {
             let Some(mut run) = self.failure(beats)? else { continue };
             let text = run.trace.text(&self.bench.machine.eval)?;
             let entries = beats::entries(&mut self.bench.machine.eval, &text)?;
-            if length(&entries) <= most {
+            let beats = beats::beats(self.bench.machine, &entries)?;
+if weight(&beats) <= most {
                 (self.beats, self.entries, self.best) =
-                    (beats::beats(self.bench.machine, &entries)?, entries, Some(run));
+                    (beats, entries, Some(run));
                 return Ok(true);
             }
         }
@@ -145,12 +164,12 @@ impl Shrinker<'_, '_, '_> {
     }
 
     fn is_shorter(&mut self, beats: &[Beat]) -> Result<bool> {
-        self.accepts(beats, length(&self.entries).saturating_sub(1))
+        self.accepts(beats, weight(&self.beats).saturating_sub(1))
     }
 
     fn least_path(&mut self) -> Result<()> {
         let (cycles, whole, most) =
-            (Cycles::of(self.bench, &self.entries)?, self.beats.clone(), length(&self.entries));
+            (Cycles::of(self.bench, &self.entries)?, self.beats.clone(), weight(&self.beats));
         let (mut low, mut high, mut played) = (1, cycles.paths() + 1, 0);
         while low < high {
             let number = if played < SCAN_SHARE * whole.len() { low } else { (low + high) / 2 };
@@ -177,7 +196,7 @@ impl Shrinker<'_, '_, '_> {
     }
 
     fn remove_runs(&mut self) -> Result<bool> {
-        let (before, mut size) = (length(&self.entries), self.beats.len() - 1);
+        let (before, mut size) = (weight(&self.beats), self.beats.len() - 1);
         while size > 0 {
             let mut first = 1;
             while first < self.beats.len() {
@@ -200,7 +219,7 @@ impl Shrinker<'_, '_, '_> {
                 self.is_shorter(&beats)?;
             }
         }
-        Ok(length(&self.entries) < before)
+        Ok(weight(&self.beats) < before)
     }
 
     /// A step and the one that undoes it can only go together. Two that change places may free a third.
@@ -219,13 +238,13 @@ impl Shrinker<'_, '_, '_> {
     }
 
     fn simplify_data(&mut self) -> Result<bool> {
-        let before = length(&self.entries);
+        let before = weight(&self.beats);
         let mut place = 1;
         while place < self.beats.len() {
             let mut is_changed = false;
             for beats in simpler_inputs(self.bench.machine, &self.beats, place)? {
                 let was = self.beats[place].input.clone();
-                if self.accepts(&beats, length(&self.entries))? {
+                if self.accepts(&beats, weight(&self.beats))? {
                     is_changed = self
                         .beats
                         .get(place)
@@ -235,7 +254,7 @@ impl Shrinker<'_, '_, '_> {
             }
             place += usize::from(!is_changed);
         }
-        Ok(length(&self.entries) < before)
+        Ok(weight(&self.beats) < before)
     }
 
     fn simplify_delays(&mut self) -> Result<()> {
@@ -247,7 +266,7 @@ impl Shrinker<'_, '_, '_> {
                 let beat = &mut beats[place];
                 (beat.span, beat.pause) = (beat.span.minus(beat.pause)?.plus(pause)?, pause);
                 // A shorter delay can start a race, which fails only now and then.
-                if self.failure(&beats)?.is_some() && self.accepts(&beats, length(&self.entries))? {
+                if self.failure(&beats)?.is_some() && self.accepts(&beats, weight(&self.beats))? {
                     break;
                 }
             }

@@ -123,7 +123,7 @@ impl Guide {
 
     fn go_on(&mut self, scene: &mut Scene<'_, '_>, roam: &mut Roam, here: NodeId) -> Result<Option<Plan>> {
         if self.route.legs.last().is_none_or(|leg| leg.node != here) {
-            let allowance = (USUAL_EFFORT * 16 * (scene.steps + 1).isqrt()).saturating_sub(self.effort);
+            let allowance = (USUAL_EFFORT * (10 + scene.steps.isqrt())).saturating_sub(self.effort);
             if allowance < USUAL_EFFORT || self.poor_legs >= 2 * SHORTEST_ROAM {
                 self.next_roam = SHORTEST_ROAM;
                 return self.start_roaming(scene, roam);

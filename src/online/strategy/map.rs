@@ -25,6 +25,7 @@ const LONGEST_MOVE: usize = 128;
 pub const MOST_OUTPUTS: usize = 6;
 /// How often a move is played to see its outcomes. One that comes out the same twice is left at that.
 const PLAYS: u32 = 4;
+const MOST_OUTCOMES: usize = 8;
 
 pub type NodeId = usize;
 
@@ -54,6 +55,7 @@ pub struct Move {
     pub tries: u32,
 }
 
+#[derive(Default)]
 pub struct Outcome {
     pub target: NodeId,
     pub events: Vec<ItemId>,
@@ -82,7 +84,11 @@ pub struct Change {
 
 impl Move {
     pub fn chance(&self, outcome: &Outcome) -> f32 {
-        (outcome.seen as f32 + outcome.share) / (self.tries as f32 + 1.0)
+        match outcome.seen {
+            // A system seldom makes a choice that it has passed up a few times.
+            0 => outcome.share * 0.3f32.powi(self.tries.min(30) as i32),
+            seen => (seen as f32 + outcome.share) / (self.tries as f32 + 1.0),
+        }
     }
 }
 
@@ -133,16 +139,29 @@ impl Map {
     pub fn start(&mut self, scene: &mut Scene<'_, '_>, roam: &mut Roam) -> Result<NodeId> {
         let start = whole(scene.machine, scene.requirements, None, scene.environment.as_deref())?;
         let mut walker = Walker::new(&start, true);
-        let rested = self
-            .come_to_rest(&mut Ground { machine: scene.machine, sampler: &mut roam.sampler }, &mut walker);
+        let rested = self.come_to_rest(
+            &mut Ground { machine: scene.machine, sampler: &mut roam.sampler },
+            &mut walker,
+            scene.pace.latency,
+        );
         Ok(self.node(if rested.is_ok() { walker } else { Walker::new(&start, true) }))
     }
 
-    /// Notes that a move was made, and where it led. Returns the outcome, if it was foreseen.
+    /// Notes that a move was made, and where it led. Returns the outcome, if it was foreseen; if not, it is from now on.
     pub fn learn(&mut self, (node, index): (NodeId, usize), reached: Option<NodeId>) -> Option<usize> {
         let made = &mut self.nodes[node].moves.as_mut()?[index];
         made.tries += 1;
-        let outcome = made.outcomes.iter().position(|outcome| Some(outcome.target) == reached)?;
+        let target = reached?;
+        let Some(outcome) = made.outcomes.iter().position(|outcome| outcome.target == target) else {
+            let events = made.outcomes[0].events[..usize::from(made.input.is_some())].to_vec();
+            made.outcomes.extend((made.outcomes.len() < MOST_OUTCOMES).then(|| Outcome {
+                target,
+                events,
+                seen: 1,
+                ..Outcome::default()
+            }));
+            return None;
+        };
         made.outcomes[outcome].seen += 1;
         Some(outcome)
     }
@@ -186,7 +205,7 @@ impl Map {
             if !has_begun {
                 continue;
             }
-            self.come_to_rest(ground, &mut walker)?;
+            self.come_to_rest(ground, &mut walker, scene.pace.latency)?;
             let outcome = self.outcome(scene, from, walker, &mut found.sign)?;
             self.telling.extend((outcome.outputs > 0).then_some(found.sign));
             match found
@@ -202,17 +221,26 @@ impl Map {
         Ok((!found.outcomes.is_empty()).then_some(found))
     }
 
-    fn come_to_rest(&mut self, ground: &mut Ground<'_, '_>, walker: &mut Walker) -> Result<()> {
+    fn come_to_rest(
+        &mut self,
+        ground: &mut Ground<'_, '_>,
+        walker: &mut Walker,
+        latency: Time,
+    ) -> Result<()> {
         let mut outputs = 0;
         for _ in 0..LONGEST_MOVE {
             self.effort += 1;
             let behaviour = ground.machine.behaviour(&walker.term)?;
             let takes_input = Offered::all(&behaviour)
                 .any(|offer| offer.direction(ground.machine) == Some(Direction::Input));
-            if (takes_input && !is_busy(ground.machine, &behaviour)) || outputs == MOST_OUTPUTS {
+            let Some(idle) = walker.idle_for(ground)? else { break };
+            // On a real clock, the tester cannot get in before a timer that ends within the doubt.
+            let is_at_rest = takes_input
+                && !is_busy(ground.machine, &behaviour)
+                && (latency.is_zero() || idle > latency.plus(latency)?);
+            if is_at_rest || outputs == MOST_OUTPUTS {
                 break;
             }
-            let Some(idle) = walker.idle_for(ground)? else { break };
             walker.pass(idle)?;
             let Some(label) = walker.take_due(ground, true)? else { break };
             outputs += usize::from(label != Label::HIDDEN);
