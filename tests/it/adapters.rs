@@ -167,7 +167,12 @@ fn refusals_are_judged_by_the_relation() {
             "1",
         ])
         .expect(1, &[]);
-    let served = ["--no-shrink", "--latency", "200ms", "--steps", "12",
+    let served = [
+        "--no-shrink",
+        "--latency",
+        "200ms",
+        "--steps",
+        "12",
         "--seed",
         "1",
         "--",

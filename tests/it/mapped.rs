@@ -45,7 +45,7 @@ fn test(spec: &str, adapter: &str) -> Ran {
         "a.toml",
     ];
     Folder::with(&[("m.tcsp", MODEL), ("a.toml", adapter)])
-        .run(&[&["test", "m.tcsp", spec], &options[..]].concat())
+        .run(&[&["test", "m.tcsp", spec, "--no-shrink"], &options[..]].concat())
 }
 
 const ECHO: &str = r#"

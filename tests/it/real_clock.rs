@@ -12,7 +12,7 @@ Mute = ping -> STOP
 
 fn test(arguments: &[&str]) -> (Folder, Ran) {
     let folder = Folder::with(&[("m.tcsp", MODEL)]);
-    let ran = folder.run(&[&["test", "m.tcsp", "Spec", "--seed", "1"], arguments].concat());
+    let ran = folder.run(&[&["test", "m.tcsp", "Spec", "--seed", "1", "--no-shrink"], arguments].concat());
     (folder, ran)
 }
 
@@ -62,7 +62,7 @@ fn a_refusal_is_never_laid_on_an_earlier_input_of_the_same_name() {
 
 fn example(model: &str, spec: &str, options: &[&str]) -> Ran {
     let model = project(&format!("examples/{model}.tcsp"));
-    Folder::with(&[]).run(&[&["test", &model, spec, "--seed", "1"], options].concat())
+    Folder::with(&[]).run(&[&["test", &model, spec, "--seed", "1", "--no-shrink"], options].concat())
 }
 
 fn server(model: &str, spec: &str, adapter: &str, options: &[&str]) -> Ran {

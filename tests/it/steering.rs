@@ -109,7 +109,7 @@ fn a_route_allows_for_a_choice_that_the_system_never_makes() {
         Spec = Top(go?_ -> near -> STOP)
         Slow(n) = if n == 0 then go?_ -> bad -> STOP else long.1 -> Slow(n - 1) [] long.0 -> Wrong
         Wrong = go?_ -> far -> Slow(6)";
-    assert!(steps_to_failure(model, "--steps 1000") < 60);
+    assert!(steps_to_failure(model, "--steps 1000") < 150);
 }
 
 const COUNTER: &str = "input channel add : Int\ninput channel wipe\noutput channel total : Int

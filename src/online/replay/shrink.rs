@@ -154,9 +154,8 @@ impl Shrinker<'_, '_, '_> {
             let text = run.trace.text(&self.bench.machine.eval)?;
             let entries = beats::entries(&mut self.bench.machine.eval, &text)?;
             let beats = beats::beats(self.bench.machine, &entries)?;
-if weight(&beats) <= most {
-                (self.beats, self.entries, self.best) =
-                    (beats, entries, Some(run));
+            if weight(&beats) <= most {
+                (self.beats, self.entries, self.best) = (beats, entries, Some(run));
                 return Ok(true);
             }
         }

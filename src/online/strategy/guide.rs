@@ -92,8 +92,11 @@ impl Guide {
         }
         if let Some(pause) = scene.settling(roam)? {
             self.pauses += 1;
+            if scene.steps == 0 {
+                self.map.start(scene, roam)?;
+            }
             // A system that never rests can only be raced.
-            return if self.pauses > MOST_OUTPUTS {
+            return if self.pauses > MOST_OUTPUTS || self.map.is_restless {
                 self.start_roaming(scene, roam)
             } else {
                 Ok(Some(pause))

@@ -36,6 +36,8 @@ pub struct Map {
     pub telling: FxHashSet<u64>,
     /// The components that some move leaves changed.
     pub changing: FxHashSet<u64>,
+    /// Whether the system goes on making outputs from its start, as far as is known.
+    pub is_restless: bool,
     /// The steps played so far.
     pub effort: u64,
 }
@@ -144,6 +146,7 @@ impl Map {
             &mut walker,
             scene.pace.latency,
         );
+        self.is_restless = matches!(rested, Ok(MOST_OUTPUTS));
         Ok(self.node(if rested.is_ok() { walker } else { Walker::new(&start, true) }))
     }
 
@@ -221,12 +224,13 @@ impl Map {
         Ok((!found.outcomes.is_empty()).then_some(found))
     }
 
+    /// Returns how many outputs came.
     fn come_to_rest(
         &mut self,
         ground: &mut Ground<'_, '_>,
         walker: &mut Walker,
         latency: Time,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let mut outputs = 0;
         for _ in 0..LONGEST_MOVE {
             self.effort += 1;
@@ -245,7 +249,7 @@ impl Map {
             let Some(label) = walker.take_due(ground, true)? else { break };
             outputs += usize::from(label != Label::HIDDEN);
         }
-        Ok(())
+        Ok(outputs)
     }
 
     fn outcome(
