@@ -70,7 +70,13 @@ pub(super) fn with_attempts<T>(mut work: impl FnMut(&mut Attempt) -> Result<T>) 
 pub fn check(machine: &mut Machine<'_>, assertion: &Assertion) -> Outcome {
     let started = Instant::now();
     machine.eval.budget = Budget::new(machine.eval.budget.limits());
-    let (mut finding, mut outcome) = with_attempts(|attempt| decide(machine, attempt, assertion.claim));
+    let is_plain = assertion.priority.is_none()
+        && !matches!(
+            assertion.claim,
+            Claim::Refines { relation: Relation::Timed(_) | Relation::Refusals { .. }, .. }
+        );
+    machine.see_only_failures(is_plain && machine.program().sees_only_failures(assertion.processes()));
+    let (mut finding, mut outcome) = with_attempts(|attempt| decide(machine, attempt, assertion));
     if finding.as_ref().is_err_and(|halt| matches!(halt.retry(), Some(Retry::Unclocked | Retry::Undecided))) {
         outcome = Outcome::default();
         finding = solver::search(machine, assertion.claim, &mut outcome).map(Some);
@@ -120,19 +126,46 @@ fn conclude(finding: Finding, mut outcome: Outcome) -> Outcome {
     outcome
 }
 
-fn decide(machine: &mut Machine<'_>, attempt: &mut Attempt, claim: Claim) -> Finding {
+fn decide(machine: &mut Machine<'_>, attempt: &mut Attempt, assertion: &Assertion) -> Finding {
+    let ranked = |machine: &mut Machine<'_>, term: Term| {
+        assertion.priority.map_or(Ok(term.clone()), |events| machine.eval.under_priority(term, events))
+    };
+    let process = |machine: &mut Machine<'_>, expression| {
+        machine.process(expression).and_then(|term| ranked(machine, term))
+    };
     let untimed_only = |what: &str, instead: &str| {
         Err(Problem::new(format!("{what} is for processes without delays; use {instead} on timed ones"))
             .into())
     };
-    match claim {
+    let specification = |machine: &mut Machine<'_>, expression, relation| -> Result<Vec<Requirement>> {
+        let own = machine.specification(expression, relation)?.into_iter();
+        own.map(|requirement| {
+            Ok(Requirement { start: ranked(machine, requirement.start.clone())?, ..requirement })
+        })
+        .collect()
+    };
+    match assertion.claim {
+        Claim::Refines { relation: Relation::Refusals { .. }, .. } | Claim::HasTrace { .. }
+            if attempt.timed =>
+        {
+            untimed_only("this assertion", "a refinement such as `[TF=`")
+        }
+        Claim::Refines { spec, relation: Relation::Refusals { throughout, divergence }, design } => {
+            let sides = [&process(machine, spec)?, &process(machine, design)?];
+            untimed::refusal_refinement(machine, attempt, sides, throughout, divergence)
+        }
+        Claim::HasTrace { process: own, model, trace } => {
+            let trace: Vec<_> = machine.eval.trace(trace)?.iter().map(|event| machine.label(event)).collect();
+            let own = process(machine, own)?;
+            untimed::has_trace(machine, attempt, &own, model, &trace)
+        }
         Claim::Refines { spec, relation: Relation::Timed(relation), design } => {
-            let (requirements, design) = (machine.specification(spec, relation)?, machine.process(design)?);
+            let (requirements, design) = (specification(machine, spec, relation)?, process(machine, design)?);
             timed::refinement(machine, attempt, &requirements, relation, &design)
         }
         Claim::Refines { spec, relation: Relation::Untimed(model), design } => {
             let (requirements, design) =
-                (machine.specification(spec, TimedRelation::Traces)?, machine.process(design)?);
+                (specification(machine, spec, TimedRelation::Traces)?, process(machine, design)?);
             for requirement in &requirements {
                 let found = match (attempt.timed, model) {
                     (false, _) => untimed::refinement(machine, attempt, requirement, model, &design)?,
@@ -146,8 +179,8 @@ fn decide(machine: &mut Machine<'_>, attempt: &mut Attempt, claim: Claim) -> Fin
             }
             Ok(None)
         }
-        Claim::Has(process, property) => {
-            let process = machine.process(process)?;
+        Claim::Has(own, property) => {
+            let process = process(machine, own)?;
             match (attempt.timed, property) {
                 (_, Property::TimelockFree) => timed::timelock_freedom(machine, attempt, &process),
                 (true, Property::DeadlockFree(_)) => timed::deadlock_freedom(machine, attempt, &process),

@@ -6,10 +6,10 @@
 
 use super::assertion::with_attempts;
 use super::knowledge::Knowledge;
-use super::numbering::Numbering;
 use super::timed::{Branch, Fate, Observer, Schedule, rebased};
 use crate::eval::{Sampler, Term};
 use crate::halt::Result;
+use crate::machine::Numbering;
 use crate::machine::{Label, Machine, Requirement};
 use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Bound, Constraint, Scale, Time, Zone};

@@ -2,10 +2,8 @@
 
 mod assertion;
 mod atlas;
-mod graph;
+mod components;
 mod knowledge;
-mod normal;
-mod numbering;
 mod outcome;
 mod solver;
 mod timed;
@@ -13,5 +11,6 @@ mod untimed;
 
 pub use assertion::{check, conformance};
 pub use atlas::{Act, Aim, Atlas, Bearing, Leg, Visit, chart};
+pub use components::Moment;
 pub use outcome::{Counterexample, Line, Outcome};
 pub use timed::{Place, Step, TimedGraph, erased_graph, timed_graph};

@@ -1,5 +1,6 @@
 //! What checking one assertion gives.
 
+use super::Moment;
 use crate::halt::{Problem, Span};
 use crate::verdict::Verdict;
 
@@ -30,6 +31,8 @@ pub struct Counterexample {
     /// Where each side stands at the end.
     pub specification: Vec<Span>,
     pub design: Vec<Span>,
+    /// The design's run with its hidden events, where it has several components or hides any.
+    pub moments: Vec<Moment>,
 }
 
 /// One line in the trace format, and the places in the design that produce it.

@@ -1,6 +1,7 @@
 //! The command line.
 
 use super::keeping::Keeping;
+use super::model::Model;
 use super::observing::{Erasing, Layout, Observing};
 use super::steering::Steering;
 use crate::budget::Limits;
@@ -80,10 +81,13 @@ pub struct Check {
     /// How many steps Z3 searches, for a model that computes with measured times
     #[arg(long, value_name = "N", default_value_t = Limits::default().depth)]
     pub depth: usize,
+    /// Split each counterexample by component, with its hidden events
+    #[arg(long)]
+    pub components: bool,
     /// Stop after reading the file
     #[arg(long)]
     pub syntax_only: bool,
-    /// Stop after resolving names and the types of channels
+    /// Stop after checking names and types
     #[arg(long)]
     pub types_only: bool,
     #[command(flatten)]
@@ -139,7 +143,8 @@ impl SystemArguments {
 
 #[derive(Args)]
 pub struct Test {
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub model: Model,
     /// The specification: a process expression
     pub spec: String,
     #[command(flatten)]
@@ -173,7 +178,8 @@ pub struct Test {
 
 #[derive(Args)]
 pub struct Replay {
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub model: Model,
     /// The specification: a process expression
     pub spec: String,
     /// A saved run, or a counterexample
@@ -205,7 +211,8 @@ pub struct Replay {
 
 #[derive(Args)]
 pub struct Gen {
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub model: Model,
     /// The specification: a process expression
     pub spec: String,
     /// Write the suite here; without this it is only listed
@@ -264,7 +271,8 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Mutate {
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub model: Model,
     /// The specification: a process expression
     pub spec: String,
     /// The suite to score [default: the one that `gen` would write]
@@ -288,7 +296,8 @@ pub struct Import {
 
 #[derive(Args)]
 pub struct Monitor {
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub model: Model,
     /// The specification: a process expression
     pub spec: String,
     /// A trace, a CSV or JSON Lines file, or - for standard input
@@ -307,7 +316,8 @@ pub struct Monitor {
 
 #[derive(Args)]
 pub struct Serve {
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub model: Model,
     /// A process expression
     pub process: String,
     #[arg(long, value_enum, default_value = "virtual")]
@@ -321,7 +331,8 @@ pub struct Serve {
 
 #[derive(Args)]
 pub struct Export {
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub model: Model,
     /// A process expression
     pub process: String,
     #[arg(long, value_enum, value_name = "FORMAT", ignore_case = true)]

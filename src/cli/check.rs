@@ -11,7 +11,8 @@ use crate::verdict::Verdict;
 
 pub fn check(arguments: &Check, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let format = arguments.common.format;
-    let script = load::script(&arguments.file, format, |script| {
+    let script = load::script(format, |script| {
+        script.read(&arguments.file, &crate::syntax::read_text(&arguments.file)?)?;
         arguments.assert.iter().try_for_each(|text| script.add_assertion("--assert", text))
     })?;
     if arguments.syntax_only {
@@ -35,12 +36,7 @@ pub fn check(arguments: &Check, allocated: fn() -> usize) -> Result<Verdict, Ref
     let warnings = program.warnings.iter().map(|warning| json::Diagnostic::new(sources, warning)).collect();
     let mut report = json::Check { warnings, ..json::Check::default() };
     if arguments.types_only {
-        return Ok(conclude(
-            format,
-            Verdict::Pass,
-            report,
-            "the names and the types of channels are right\n",
-        ));
+        return Ok(conclude(format, Verdict::Pass, report, "the names and the types are right\n"));
     }
     let mut worst = show_prints(&mut machine, format, &mut report);
     let mut verdicts = Vec::new();
@@ -57,7 +53,9 @@ pub fn check(arguments: &Check, allocated: fn() -> usize) -> Result<Verdict, Ref
         let (outcome, claim) =
             (crate::check::check(&mut machine, assertion), sources.compact(assertion.span));
         match format {
-            Format::Text => console::result(&text::assertion(sources, index, &claim, &outcome)),
+            Format::Text => {
+                console::result(&text::assertion(sources, index, &claim, &outcome, arguments.components))
+            }
             Format::Json => report.assertions.push(json::Assertion::new(sources, index, claim, &outcome)),
         }
         console::diagnose(sources, &outcome.problem, Severity::Error);

@@ -2,7 +2,6 @@
 
 use super::arguments::{Export, Format, Import, Target};
 use super::console::{self, Refused};
-use super::load;
 use crate::budget::Budget;
 use crate::check::{erased_graph, timed_graph};
 use crate::convert;
@@ -12,7 +11,7 @@ use crate::syntax::{Dialect, Sources, TimedRelation, read_text};
 use crate::verdict::Verdict;
 
 pub fn export(arguments: &Export, allocated: fn() -> usize) -> Result<Verdict, Refused> {
-    let program = load::model(&arguments.file, &[("PROCESS", &arguments.process)], arguments.common.format)?;
+    let program = arguments.model.load(&[("PROCESS", Some(&arguments.process))], arguments.common.format)?;
     let mut machine = Machine::new(&program, Budget::new(arguments.common.limits(allocated)));
     let written = text(&mut machine, arguments)
         .and_then(|text| Ok(console::deliver(arguments.output.as_deref(), &text)?));

@@ -9,17 +9,13 @@ use crate::syntax::{Bundled, Script, Sources, read_text};
 use crate::typing::{Program, resolve};
 use std::path::Path;
 
-/// `extend` adds the command line's own text.
 pub fn script(
-    path: &Path,
     format: Format,
-    extend: impl FnOnce(&mut Script) -> Result<(), Problem>,
+    read: impl FnOnce(&mut Script) -> Result<(), Problem>,
 ) -> Result<Script, Refused> {
     let mut script = Script::default();
-    match read_text(path).and_then(|text| script.read(path, &text)).and_then(|()| extend(&mut script)) {
-        Ok(()) => Ok(script),
-        Err(problem) => Err(refuse(&script.sources, &[problem], format)),
-    }
+    read(&mut script).map_err(|problem| refuse(&script.sources, &[problem], format))?;
+    Ok(script)
 }
 
 pub fn program(script: Script, format: Format) -> Result<Program, Refused> {
@@ -33,20 +29,20 @@ pub fn suite(path: &Path, format: Format) -> Result<Suite, Refused> {
     suite.map_err(|problem| refuse(&Sources::default(), &[problem], format))
 }
 
-/// As [`model`], for one that was read before. Its warnings are not repeated.
+/// A model that was read before, whose warnings are not repeated. Each expression comes with the name
+/// of its argument.
 pub fn bundle(files: &[Bundled], expressions: &[(&str, &str)], format: Format) -> Result<Program, Refused> {
-    let mut script = Script::default();
-    let read = script
-        .read_bundle(files)
-        .and_then(|()| expressions.iter().try_for_each(|(origin, text)| script.add_expression(origin, text)));
-    read.map_err(|problem| refuse(&script.sources, &[problem], format))?;
+    let script =
+        script(format, |script| script.read_bundle(files).and_then(|()| extend(script, expressions)))?;
     resolve(script).map_err(|(sources, problems)| refuse(&sources, &problems, format))
 }
 
-/// Each expression comes with the name of its argument. They end up in [`Program::expressions`].
 pub fn model(path: &Path, expressions: &[(&str, &str)], format: Format) -> Result<Program, Refused> {
-    let extend = |script: &mut Script| {
-        expressions.iter().try_for_each(|(origin, text)| script.add_expression(origin, text))
-    };
-    program(script(path, format, extend)?, format)
+    let read =
+        |script: &mut Script| script.read(path, &read_text(path)?).and_then(|()| extend(script, expressions));
+    program(script(format, read)?, format)
+}
+
+fn extend(script: &mut Script, expressions: &[(&str, &str)]) -> Result<(), Problem> {
+    expressions.iter().try_for_each(|(origin, text)| script.add_expression(origin, text))
 }

@@ -6,6 +6,7 @@ mod console;
 mod convert;
 mod keeping;
 mod load;
+mod model;
 mod observing;
 mod online;
 mod run;

@@ -3,7 +3,8 @@
 use super::arguments::{ClockName, Format, Monitor, RelationName, Replay, Serve, SystemArguments, Test};
 use super::console::{self, Refused};
 use super::keeping::Origin;
-use super::{load, system};
+use super::model::Model;
+use super::system;
 use crate::adapter::{self, Player};
 use crate::budget::Budget;
 use crate::halt::{Halt, Problem};
@@ -19,13 +20,14 @@ use clap::ValueEnum;
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let (format, relation, seed) =
         (arguments.common.format, TimedRelation::from(arguments.relation), arguments.system.seed());
     let environment = arguments.steering.environment.as_deref();
-    let program = load_with_system(&arguments.file, &arguments.spec, environment, &arguments.system, format)?;
+    let program =
+        load_with_system(&arguments.model, &arguments.spec, environment, &arguments.system, format)?;
     let refuse = |problem| console::refuse(&program.sources, &[problem], format);
     arguments
         .keeping
@@ -82,7 +84,8 @@ pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refus
 
 pub fn replay(arguments: &Replay, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let (format, environment) = (arguments.common.format, arguments.environment.as_deref());
-    let program = load_with_system(&arguments.file, &arguments.spec, environment, &arguments.system, format)?;
+    let program =
+        load_with_system(&arguments.model, &arguments.spec, environment, &arguments.system, format)?;
     let refuse = |problem| console::refuse(&program.sources, &[problem], format);
     let give_up = |halt| console::give_up(&program.sources, halt, format);
     let trace = read_text(&arguments.trace).map_err(refuse)?;
@@ -125,7 +128,7 @@ fn heading(trace: &str) -> Option<(RelationName, u64)> {
 
 /// Its expressions are the specification, then any environment, then any process under test.
 fn load_with_system(
-    file: &Path,
+    model: &Model,
     spec: &str,
     environment: Option<&str>,
     system: &SystemArguments,
@@ -133,16 +136,12 @@ fn load_with_system(
 ) -> Result<Program, Refused> {
     let named =
         [("SPEC", Some(spec)), ("--environment", environment), ("--against", system.against.as_deref())];
-    load::model(
-        file,
-        &named.into_iter().filter_map(|(origin, text)| Some((origin, text?))).collect::<Vec<_>>(),
-        format,
-    )
+    model.load(&named, format)
 }
 
 pub fn monitor(arguments: &Monitor, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let format = arguments.common.format;
-    let program = load::model(&arguments.file, &[("SPEC", &arguments.spec)], format)?;
+    let program = arguments.model.load(&[("SPEC", Some(&arguments.spec))], format)?;
     let watch = Watch {
         relation: arguments.relation.into(),
         latency: arguments.observing.latency().unwrap_or_default(),
@@ -173,7 +172,7 @@ pub fn monitor(arguments: &Monitor, allocated: fn() -> usize) -> Result<Verdict,
 }
 
 pub fn serve(arguments: &Serve, allocated: fn() -> usize) -> Result<Verdict, Refused> {
-    let program = load::model(&arguments.file, &[("PROCESS", &arguments.process)], Format::Text)?;
+    let program = arguments.model.load(&[("PROCESS", Some(&arguments.process))], Format::Text)?;
     let seed = arguments
         .seed
         .or_else(|| std::env::var("TCSP_SEED").ok()?.parse().ok())

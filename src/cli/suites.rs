@@ -1,8 +1,9 @@
 //! `tcsp gen` and `tcsp mutate`.
 
-use super::arguments::{Common, Format, Gen, Mutate};
+use super::arguments::{Format, Gen, Mutate};
 use super::console::{self, Refused};
 use super::load;
+use super::model::Model;
 use crate::budget::{Budget, Limits};
 use crate::generate::{self, Setting, Suite};
 use crate::halt::{Halt, Problem, Result};
@@ -15,24 +16,26 @@ use crate::syntax::TimedRelation;
 use crate::time::Time;
 use crate::typing::Program;
 use crate::verdict::Verdict;
-use std::path::Path;
 use std::time::Duration;
 
 /// For deciding whether one mutant conforms, unless `--timeout` is given.
 const MUTANT_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Reads the model as a suite will hold it, so that places in it do not depend on the folder.
-fn bundled(file: &Path, expressions: &[(&str, &str)], common: &Common) -> Result<Program, Refused> {
-    load::bundle(&load::model(file, expressions, common.format)?.bundle, expressions, common.format)
+fn bundled(model: &Model, processes: &[(&str, Option<&str>)], format: Format) -> Result<Program, Refused> {
+    let Program { bundle, sources, tree, expressions, .. } = &model.load(processes, format)?;
+    let spans = expressions.iter().map(|&expression| tree.span(expression));
+    let texts: Vec<_> = spans.map(|span| (&*sources.file(span.file).name, sources.text(span))).collect();
+    load::bundle(bundle, &texts, format)
 }
 
 pub fn generate(arguments: &Gen, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let (format, limits) = (arguments.common.format, arguments.common.limits(allocated));
-    let expressions: Vec<_> = [("SPEC", arguments.spec.as_str())]
-        .into_iter()
-        .chain(arguments.goal.as_deref().map(|goal| ("--goal", goal)))
-        .collect();
-    let program = bundled(&arguments.file, &expressions, &arguments.common)?;
+    let program = bundled(
+        &arguments.model,
+        &[("SPEC", Some(&arguments.spec)), ("--goal", arguments.goal.as_deref())],
+        format,
+    )?;
     let give_up = |halt| console::give_up(&program.sources, halt, format);
     let relation = arguments.relation.into();
     let mut suite =
@@ -84,7 +87,7 @@ fn derive(
 
 pub fn mutate(arguments: &Mutate, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let (format, limits) = (arguments.common.format, arguments.common.limits(allocated));
-    let program = bundled(&arguments.file, &[("SPEC", &arguments.spec)], &arguments.common)?;
+    let program = bundled(&arguments.model, &[("SPEC", Some(&arguments.spec))], format)?;
     let give_up = |halt| console::give_up(&program.sources, halt, format);
     let asked = arguments.relation.map(TimedRelation::from);
     let mut suite = match &arguments.suite {

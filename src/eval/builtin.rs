@@ -1,6 +1,5 @@
 //! The built-in constants and functions.
 
-use super::evaluator::require_arguments;
 use super::set::Shape;
 use super::set_algebra::LONGEST_LIST;
 use super::value::Code;
@@ -18,6 +17,7 @@ impl Evaluator<'_> {
             Builtin::Integers => Value::Set(self.range(None, None)?),
             Builtin::Booleans => Value::Set(Set::listed(vec![Value::Bool(false), Value::Bool(true)])),
             Builtin::Characters => Value::Set(Set::described(Shape::Characters, Some(u64::from(char::MAX)))),
+            Builtin::Processes => Value::Set(Set::described(Shape::Processes, None)),
             Builtin::Events => {
                 Value::Set(self.completions(self.program.channels().map(Value::Tag).collect())?)
             }
@@ -34,13 +34,9 @@ impl Evaluator<'_> {
 
     #[inline(never)]
     pub(super) fn call_builtin(&mut self, builtin: Builtin, arguments: Vec<Value>) -> Result<Value> {
-        let arity = builtin.arity();
-        require_arguments(
-            builtin.name(),
-            arguments.len().clamp(*arity.start(), *arity.end()),
-            arguments.len(),
-        )?;
         if builtin.is_process() {
+            let arguments =
+                arguments.into_iter().map(|argument| self.settled(argument)).collect::<Result<_>>()?;
             return Ok(Value::Process(Closure::new(Code::Builtin(builtin), arguments)));
         }
         let (first, last) = (&arguments[0], &arguments[arguments.len() - 1]);
@@ -56,11 +52,14 @@ impl Evaluator<'_> {
                     (Shape::Listed(_) | Shape::Range(..), Some(size)) => {
                         i64::try_from(size).unwrap_or(i64::MAX)
                     }
-                    (Shape::Range(..) | Shape::Completions(_) | Shape::Sequences(_), None)
-                        if builtin == Builtin::Empty =>
-                    {
-                        1
-                    }
+                    (
+                        Shape::Range(..)
+                        | Shape::Completions(_)
+                        | Shape::Sequences(_)
+                        | Shape::Maps(..)
+                        | Shape::Processes,
+                        None,
+                    ) if builtin == Builtin::Empty => 1,
                     (_, size)
                         if builtin == Builtin::Empty
                             && set.may_hold_events()
@@ -74,29 +73,48 @@ impl Evaluator<'_> {
             }
             Builtin::ToSequence => Value::sequence(self.as_set(first).and_then(|set| self.members(&set))?),
             Builtin::Length => Value::whole(self.as_sequence(first)?.len() as i64),
-            Builtin::Null => Value::Bool(self.as_sequence(first)?.is_empty()),
-            Builtin::Head | Builtin::Tail => match self.as_sequence(first)? {
-                items if items.is_empty() => {
-                    return Err(Halt::error(format!("the empty sequence has no {}", builtin.name())));
-                }
-                items if builtin == Builtin::Head => items[0].clone(),
-                items => Value::Sequence(items.slice(1, items.len())),
+            Builtin::Null => Value::Bool(self.take(first, 1)?.is_none()),
+            Builtin::Head | Builtin::Tail => match self.take(first, 1)? {
+                None => return Err(Halt::error(format!("the empty sequence has no {}", builtin.name()))),
+                Some((head, _)) if builtin == Builtin::Head => head[0].clone(),
+                Some((_, tail)) => tail,
             },
             Builtin::Concat => {
-                let mut joined = Vec::new();
-                for part in self.as_sequence(first)?.iter() {
-                    let part = self.as_sequence(part)?;
-                    self.reserve_list((joined.len() + part.len()) as u64)?;
-                    joined.extend_from_slice(&part);
+                let (mut joined, parts) = (Vec::new(), self.as_sequence(first)?);
+                let finite = parts.iter().take_while(|part| matches!(part, Value::Sequence(_))).count();
+                for part in &parts[..finite] {
+                    self.reserve_list((joined.len() + part.contents().len()) as u64)?;
+                    joined.extend_from_slice(part.contents());
                 }
-                Value::sequence(joined)
+                let rest = parts[finite..]
+                    .iter()
+                    .rev()
+                    .try_fold(Value::sequence(Vec::new()), |rest, part| self.join(part.clone(), rest))?;
+                self.join(Value::sequence(joined), rest)?
             }
             Builtin::Elem => {
-                let (item, items) = (self.canonical(first.clone())?, self.canonical(last.clone())?);
-                Value::Bool(self.as_sequence(&items)?.contains(&item))
+                let (item, mut rest) = (self.canonical(first.clone())?, last.clone());
+                loop {
+                    self.budget.tick()?;
+                    match self.take(&rest, 1)? {
+                        Some((head, tail)) if self.canonical(head[0].clone())? != item => rest = tail,
+                        found => break Value::Bool(found.is_some()),
+                    }
+                }
             }
-            Builtin::Show => Value::text(&self.show(first)),
-            Builtin::Error => return Err(Halt::error(self.show(first).trim_matches('"'))),
+            Builtin::MapFromList
+            | Builtin::MapToList
+            | Builtin::MapLookup
+            | Builtin::MapMember
+            | Builtin::MapDelete => self.call_on_map(builtin, first, last)?,
+            Builtin::Show => self.canonical(first.clone()).map(|value| Value::text(&self.show(&value)))?,
+            Builtin::Error => {
+                let letters = self.as_sequence(first)?;
+                let text = letters
+                    .iter()
+                    .filter_map(|letter| if let Value::Char(letter) = letter { Some(*letter) } else { None });
+                return Err(Halt::error(text.collect::<String>()));
+            }
             _ => Value::Set(self.call_for_set(builtin, first, last)?),
         })
     }
@@ -140,6 +158,14 @@ impl Evaluator<'_> {
             Builtin::Sequences => {
                 let size = (set.size() == Some(0)).then_some(1);
                 self.describe(Shape::Sequences(set), size)
+            }
+            Builtin::Maps => {
+                let choices = other.size().map(|size| size.saturating_add(1));
+                let size = set
+                    .size()
+                    .zip(choices)
+                    .map(|(keys, choices)| choices.saturating_pow(keys.min(64) as u32));
+                self.describe(Shape::Maps(set, other), size)
             }
             Builtin::Channels => {
                 self.completions(set.prefixes().iter().map(|event| event.atoms()[0].clone()).collect())

@@ -16,7 +16,7 @@ use std::rc::Rc;
 const STACK_ALLOWANCE: usize = crate::STACK_BYTES / 2;
 const DEEPEST_CALLS: u32 = 100_000;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) enum Memo<T> {
     Unknown,
     /// Being worked out, so asking for it now is a cycle.
@@ -36,6 +36,10 @@ pub struct Evaluator<'p> {
     frame: usize,
     depth: u32,
     stack_start: usize,
+    /// Whether a recursion has run out of room, and is still being left.
+    has_overflowed: bool,
+    /// How many lazy sequences there have been.
+    pub(super) streams: u64,
     globals: Vec<Memo<Value>>,
     pub(super) fields: Vec<Memo<Rc<[Set]>>>,
     /// What each `{| .. |}` came to.
@@ -58,6 +62,8 @@ impl<'p> Evaluator<'p> {
             bindings: Vec::new(),
             frame: 0,
             depth: 0,
+            has_overflowed: false,
+            streams: 0,
             stack_start: stack_position(),
             globals: vec![Memo::Unknown; program.definitions.len()],
             fields,
@@ -90,11 +96,13 @@ impl<'p> Evaluator<'p> {
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         if self.depth == DEEPEST_CALLS || self.stack_start.abs_diff(stack_position()) > STACK_ALLOWANCE {
+            self.has_overflowed = true;
             return Err(Problem::new(format!("this recursion is still going after {} nested calls", self.depth))
                 .help("a function needs a case that ends it; a process needs an event or a delay before it recurses")
                 .into());
         }
         self.budget.tick()?;
+        self.has_overflowed &= self.depth > 0;
         let outer = std::mem::replace(&mut self.frame, self.bindings.len());
         self.bindings
             .extend(symbols.iter().zip(values).map(|(&symbol, value)| (symbol, Memo::Known(value.clone()))));
@@ -218,7 +226,7 @@ impl<'p> Evaluator<'p> {
                 members.push(Value::dotted(&row));
             }
         }
-        Ok(Set::listed(members))
+        self.completions(members)
     }
 
     /// The body of a process stays folded until something needs its first steps.
@@ -231,7 +239,11 @@ impl<'p> Evaluator<'p> {
     }
 
     pub(super) fn close(&mut self, expression: ExprId) -> Result<Rc<Closure>> {
-        let closure = Closure::new(Code::Expr(expression), self.captured(self.program.captures(expression))?);
+        let mut values = self.captured(self.program.captures(expression))?;
+        if self.streams > 0 && !matches!(self.program.tree[expression], Expr::Lambda(..)) {
+            values = values.into_iter().map(|value| self.settled(value)).collect::<Result<_>>()?;
+        }
+        let closure = Closure::new(Code::Expr(expression), values);
         if closure.depth > DEEPEST_CALLS {
             return Err(Halt::limit(format!(
                 "{} wraps its arguments deeper without end",
@@ -244,12 +256,26 @@ impl<'p> Evaluator<'p> {
     pub(super) fn captured(&mut self, symbols: &[Symbol]) -> Result<Vec<Value>> {
         let mut values = Vec::with_capacity(symbols.len());
         for &symbol in symbols {
-            values.push(self.local(symbol).or_else(|halt| match halt.problem() {
-                Some(problem) => Ok(Value::Failed(Rc::new(problem.clone()))),
-                None => Err(halt),
-            })?);
+            let value = self.local(symbol);
+            values.push(self.put_off(value)?);
         }
         Ok(values)
+    }
+
+    /// Turns an error into a value that raises it when it is used.
+    pub(super) fn put_off(&self, value: Result<Value>) -> Result<Value> {
+        value.or_else(|halt| match halt.problem() {
+            Some(problem) if !self.has_overflowed => Ok(Value::Failed(Rc::new(problem.clone()))),
+            _ => Err(halt),
+        })
+    }
+
+    /// The local names in reach, for work that is put off.
+    pub(super) fn frame_copy(&self) -> Vec<(Symbol, Memo<Value>)> {
+        let copy = |(symbol, memo): &(Symbol, Memo<Value>)| {
+            (*symbol, if let Memo::Working = memo { Memo::Unknown } else { memo.clone() })
+        };
+        self.bindings[self.frame..].iter().map(copy).collect()
     }
 
     pub(super) fn call(&mut self, function: &Value, arguments: Vec<Value>) -> Result<Value> {
@@ -262,7 +288,6 @@ impl<'p> Evaluator<'p> {
                 let Form::Function { groups, clauses } = &definition.form else {
                     unreachable!("only functions have this code")
                 };
-                require_arguments(&definition.name, groups[groups_given as usize], arguments.len())?;
                 let values = if closure.values.is_empty() {
                     arguments
                 } else {
@@ -282,7 +307,6 @@ impl<'p> Evaluator<'p> {
                 let Expr::Lambda(patterns, body) = &program.tree[lambda] else {
                     unreachable!("only lambdas have this code")
                 };
-                require_arguments("this function", patterns.len(), arguments.len())?;
                 self.in_frame(program.captures(lambda), &closure.values, |this| {
                     match this.all_match(patterns, &arguments)? {
                         true => this.eval(*body),
@@ -307,14 +331,6 @@ impl<'p> Evaluator<'p> {
         }
         let name = &self.program.definition(id).name;
         Err(Halt::error(format!("no clause matches `{name}({})`", self.show_all(arguments))))
-    }
-}
-
-pub(super) fn require_arguments(name: &str, wanted: usize, given: usize) -> Result<()> {
-    let plural = if wanted == 1 { "" } else { "s" };
-    match wanted == given {
-        true => Ok(()),
-        false => Err(Halt::error(format!("`{name}` takes {wanted} argument{plural}, not {given}"))),
     }
 }
 

@@ -1,10 +1,10 @@
 //! The values of expressions.
 
-use super::value::Sequence;
+use super::value::{Code, Sequence};
 use super::{Evaluator, Set, Value};
 use crate::halt::{Halt, Problem, Result};
 use crate::syntax::{Binary, Collection, Expr, ExprId, Statement, Unary};
-use crate::typing::Meaning;
+use crate::typing::{Builtin, Meaning};
 
 impl Evaluator<'_> {
     pub(super) fn eval(&mut self, id: ExprId) -> Result<Value> {
@@ -34,16 +34,31 @@ impl Evaluator<'_> {
                 Meaning::Global(definition) => self.global(definition)?,
                 Meaning::Tag(tag) => Value::Tag(tag),
                 Meaning::Builtin(builtin) => self.builtin(builtin)?,
+                Meaning::Timed(function, tock) => self.call_given(function, vec![Value::Tag(tock)])?,
                 Meaning::None | Meaning::Binds(_) => unreachable!("names were resolved"),
             },
             Expr::Wildcard | Expr::Both(..) => unreachable!("patterns were told from values"),
             Expr::Brackets(inner) => self.eval(*inner)?,
             Expr::Apply(function, arguments) => {
-                let (function, arguments) = (self.eval(*function)?, self.eval_all(arguments)?);
-                self.call(&function, arguments)?
+                let function = self.eval(*function)?;
+                let is_lazy = matches!(&function, Value::Function(closure) if !matches!(closure.code, Code::Builtin(_)));
+                let mut values = Vec::with_capacity(arguments.len());
+                for &argument in arguments {
+                    let value = self.eval(argument);
+                    values.push(if is_lazy { self.put_off(value) } else { value }?);
+                }
+                self.call(&function, values)?
             }
             Expr::Unary(Unary::Not, inner) => Value::Bool(!self.truth(*inner)?),
             Expr::Unary(Unary::Length, inner) => Value::whole(self.sequence(*inner)?.len() as i64),
+            Expr::Unary(Unary::Flatten, inner) => {
+                let ranges = self.eval(*inner)?;
+                self.call_builtin(
+                    if let Value::Set(_) = ranges { Builtin::UnionAll } else { Builtin::Concat },
+                    vec![ranges],
+                )?
+            }
+            Expr::Map(items) => self.eval_all(items).and_then(|items| self.map_of(items.chunks(2)))?,
             Expr::Unary(Unary::Negate, inner) => {
                 let inner = self.eval(*inner)?;
                 self.arithmetic(Binary::Subtract, &Value::whole(0), &inner)?
@@ -52,7 +67,7 @@ impl Evaluator<'_> {
             Expr::Dot(parts) => self.dot(parts)?,
             Expr::Tuple(items) => Value::Tuple(self.eval_all(items)?.into()),
             Expr::Collect(collection, items, statements) => {
-                self.collect_values(*collection, items, statements)?
+                self.collect_values(id, *collection, items, statements)?
             }
             Expr::Range(collection, from, to) => self.range_value(*collection, *from, *to)?,
             Expr::If(condition, yes, no) => {
@@ -81,9 +96,8 @@ impl Evaluator<'_> {
             Binary::And => Value::Bool(self.truth(left)? && self.truth(right)?),
             Binary::Or => Value::Bool(self.truth(left)? || self.truth(right)?),
             Binary::Concat => {
-                let (left, right) = (self.sequence(left)?, self.sequence(right)?);
-                self.reserve_list((left.len() + right.len()) as u64)?;
-                Value::sequence([&left[..], &right].concat())
+                let (left, right) = (self.eval(left)?, self.rest_of_sequence(right)?);
+                self.join(left, right)?
             }
             _ => {
                 let (left, right) = (self.eval(left)?, self.eval(right)?);
@@ -113,18 +127,26 @@ impl Evaluator<'_> {
     #[inline(never)]
     fn collect_values(
         &mut self,
+        id: ExprId,
         collection: Collection,
         items: &[ExprId],
         statements: &[Statement],
     ) -> Result<Value> {
         let mut values = Vec::new();
-        self.for_each(statements, &mut |this| {
-            for &item in items {
-                let value = this.eval(item)?;
-                values.push(if collection == Collection::Sequence { value } else { this.canonical(value)? });
-            }
-            if values.len().is_power_of_two() { this.reserve_list(values.len() as u64 + 1) } else { Ok(()) }
-        })?;
+        match statements.split_first() {
+            Some((&Statement::Generator { pattern, source }, rest)) => match self.eval(source)? {
+                stream @ Value::Stream(_) if collection == Collection::Sequence => {
+                    return Ok(self.drawing(id, stream));
+                }
+                drawn => self.draw_each((pattern, source), &drawn, &mut |this| {
+                    this.gather(items, rest, &mut values)
+                })?,
+            },
+            _ => self.gather(items, statements, &mut values)?,
+        }
+        if collection != Collection::Sequence {
+            values = values.into_iter().map(|value| self.canonical(value)).collect::<Result<_>>()?;
+        }
         Ok(match collection {
             Collection::Sequence => Value::sequence(values),
             Collection::Set => Value::Set(Set::listed(values)),
@@ -132,9 +154,25 @@ impl Evaluator<'_> {
         })
     }
 
+    /// Adds the items of a comprehension, for each binding that the statements allow.
+    pub(super) fn gather(
+        &mut self,
+        items: &[ExprId],
+        statements: &[Statement],
+        values: &mut Vec<Value>,
+    ) -> Result<()> {
+        self.for_each(statements, &mut |this| {
+            items.iter().try_for_each(|&item| this.eval(item).map(|value| values.push(value)))?;
+            if values.len().is_power_of_two() { this.reserve_list(values.len() as u64 + 1) } else { Ok(()) }
+        })
+    }
+
     #[inline(never)]
     fn range_value(&mut self, collection: Collection, from: ExprId, to: Option<ExprId>) -> Result<Value> {
         let (from, to) = (self.integer(from)?, to.map(|to| self.integer(to)).transpose()?);
+        if collection == Collection::Sequence && to.is_none() {
+            return Ok(self.counting(from));
+        }
         let range = self.range(Some(from), to)?;
         Ok(if collection == Collection::Set {
             Value::Set(range)
@@ -159,20 +197,27 @@ impl Evaluator<'_> {
                 }
             }
             Some((&Statement::Generator { pattern, source }, rest)) => {
-                let items = match self.eval(source)? {
-                    Value::Sequence(items) => Ok(items),
-                    Value::Set(set) => self.members(&set).map(Sequence::from),
-                    other => Err(self.mismatch("a set or a sequence", &other)),
-                };
-                for item in self.at(source, items)?.iter() {
-                    self.budget.tick()?;
-                    self.scoped(|this| {
-                        if this.matches(pattern, item)? { this.for_each(rest, visit) } else { Ok(()) }
-                    })?;
-                }
-                Ok(())
+                let items = self.eval(source)?;
+                self.draw_each((pattern, source), &items, &mut |this| this.for_each(rest, visit))
             }
         }
+    }
+
+    fn draw_each(
+        &mut self,
+        (pattern, source): (ExprId, ExprId),
+        items: &Value,
+        visit: &mut dyn FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let items = match items {
+            Value::Set(set) => self.members(set).map(Sequence::from),
+            other => self.as_sequence(other),
+        };
+        for item in self.at(source, items)?.iter() {
+            self.budget.tick()?;
+            self.scoped(|this| if this.matches(pattern, item)? { visit(this) } else { Ok(()) })?;
+        }
+        Ok(())
     }
 
     /// Evaluates `id` and reads it with one of the `as_` methods.
@@ -198,13 +243,6 @@ impl Evaluator<'_> {
 
     fn sequence(&mut self, id: ExprId) -> Result<Sequence> {
         self.eval_as(id, Self::as_sequence)
-    }
-
-    pub(super) fn as_sequence(&mut self, value: &Value) -> Result<Sequence> {
-        match value {
-            Value::Sequence(items) => Ok(items.clone()),
-            other => Err(self.mismatch("a sequence", other)),
-        }
     }
 
     pub(super) fn as_set(&mut self, value: &Value) -> Result<Set> {

@@ -75,6 +75,7 @@ impl Evaluator<'_> {
             }
             Expr::Binary(Binary::Divide, ..) => self.arithmetic(Binary::Divide, &parts[0], &parts[1]).ok()?,
             Expr::Dot(_) => Value::Dot(parts.iter().flat_map(Value::atoms).cloned().collect()),
+            Expr::Map(_) => self.map_of(parts.chunks(2)).ok()?,
             Expr::Tuple(_) => Value::Tuple(parts.into()),
             Expr::Collect(collection, _, statements) if statements.is_empty() => match collection {
                 Collection::Set => Value::Set(Set::listed(parts)),

@@ -1,5 +1,6 @@
 //! Arithmetic and comparison.
 
+use super::set::Shape;
 use super::{Evaluator, Linear, Value};
 use crate::halt::{Halt, Problem, Result};
 use crate::syntax::{Binary, Comparison};
@@ -66,15 +67,29 @@ impl Evaluator<'_> {
             (Linear(_), _) | (_, Linear(_)) => {
                 Ok(self.precedes(&left, &right, false)? && self.precedes(&right, &left, false)?)
             }
+            (Stream(_), Sequence(items)) | (Sequence(items), Stream(_)) => {
+                let stream = if let Stream(_) = left { &left } else { &right };
+                self.written_out(stream, items.len())?
+                    .map_or(Ok(false), |own| self.equal(Sequence(own), Sequence(items.clone())))
+            }
+            (Set(one), Set(other))
+                if matches!((one.shape(), other.shape()), (Shape::Range(..), Shape::Range(..))) =>
+            {
+                Ok(one == other)
+            }
             (Set(one), Set(other)) if one.size().is_none() && other.size().is_none() && one != other => {
                 Err(Halt::error("cannot compare two endless sets"))
             }
             (Number(_) | Infinity, Number(_) | Infinity)
-            | (Tag(_) | Dot(_), Tag(_) | Dot(_))
+            | (Tag(_), Tag(_))
+            | (Dot(_), _)
+            | (_, Dot(_))
             | (Bool(_), Bool(_))
             | (Char(_), Char(_))
             | (Tuple(_), Tuple(_))
             | (Sequence(_), Sequence(_))
+            | (Stream(_), Stream(_))
+            | (Map(_), Map(_))
             | (Set(_), Set(_)) => Ok(self.canonical(left)? == self.canonical(right)?),
             _ => Err(self.incomparable(&left, &right)),
         }
@@ -99,21 +114,26 @@ impl Evaluator<'_> {
             }
             (Set(smaller), Set(larger)) => {
                 let is_all = |this: &mut Self| {
-                    Ok::<_, Halt>(larger.size().is_some() && this.is_subset(larger, smaller)?)
+                    Ok::<_, Halt>(
+                        smaller == larger || (larger.size().is_some() && this.is_subset(larger, smaller)?),
+                    )
                 };
                 self.is_subset(smaller, larger)? && !(strict && is_all(self)?)
             }
-            (Sequence(start), Sequence(whole)) => {
-                start.len() + usize::from(strict) <= whole.len()
-                    && self.equal(left.clone(), Sequence(whole.slice(0, start.len())))?
+            (Sequence(_) | Stream(_), _) => {
+                let start = self.as_sequence(left)?;
+                match self.take(right, start.len() + usize::from(strict))? {
+                    Some((whole, _)) => self.equal(Sequence(whole.slice(0, start.len())), Sequence(start))?,
+                    None => false,
+                }
             }
-            (Tuple(first), Tuple(second)) if first.len() == second.len() => {
+            (Tuple(first), Tuple(second)) | (Map(first), Map(second)) => {
                 for (one, other) in first.iter().zip(second.iter()) {
                     if !self.equal(one.clone(), other.clone())? {
                         return self.precedes(one, other, true);
                     }
                 }
-                !strict
+                first.len() + usize::from(strict) <= second.len()
             }
             _ => return Err(self.incomparable(left, right)),
         })

@@ -1,8 +1,7 @@
 //! Pattern matching.
 
-use super::value::Sequence;
 use super::{Evaluator, Value};
-use crate::halt::{Halt, Result};
+use crate::halt::{Problem, Result};
 use crate::syntax::{Binary, Collection, Expr, ExprId, Tree};
 use crate::typing::Meaning;
 
@@ -12,6 +11,16 @@ impl Evaluator<'_> {
         let program = self.program;
         Ok(match (&program.tree[pattern], value) {
             (Expr::Wildcard, _) => true,
+            (expr, Value::Failed(problem))
+                if !matches!(expr, Expr::Brackets(_))
+                    && !matches!(program.meaning(pattern), Meaning::Binds(_)) =>
+            {
+                return Err(Problem::clone(problem).into());
+            }
+            (Expr::Collect(..) | Expr::Text(_), Value::Stream(_)) => {
+                let items = self.written_out(value, program.tree.fixed_length(pattern).unwrap_or(0))?;
+                items.map_or(Ok(false), |items| self.matches(pattern, &Value::Sequence(items)))?
+            }
             (Expr::Name(_), _) => match program.meaning(pattern) {
                 Meaning::Binds(symbol) => {
                     self.bind(symbol, value.clone());
@@ -36,8 +45,8 @@ impl Evaluator<'_> {
                 let members = self.members(set)?;
                 self.all_match(patterns, &members)?
             }
-            (Expr::Binary(Binary::Concat, front, back), Value::Sequence(items)) => {
-                let matched = self.halves_match(*front, *back, items);
+            (Expr::Binary(Binary::Concat, front, back), _) => {
+                let matched = self.halves_match(*front, *back, value);
                 self.at(pattern, matched)?
             }
             (Expr::Dot(_), _) => self.fields_match(&dotted_parts(&program.tree, pattern), value.atoms())?,
@@ -57,16 +66,16 @@ impl Evaluator<'_> {
         Ok(true)
     }
 
-    fn halves_match(&mut self, front: ExprId, back: ExprId, items: &Sequence) -> Result<bool> {
+    fn halves_match(&mut self, front: ExprId, back: ExprId, items: &Value) -> Result<bool> {
         let tree = &self.program.tree;
-        let cut = match (fixed_length(tree, front), fixed_length(tree, back)) {
-            (Some(length), _) => Some(length).filter(|&length| length <= items.len()),
-            (_, Some(length)) => items.len().checked_sub(length),
-            _ => return Err(Halt::error("only one part of a `^` pattern can have any length")),
+        let cut = match tree.fixed_length(front) {
+            None => self.as_sequence(items)?.len().checked_sub(tree.fixed_length(back).unwrap_or(0)),
+            known => known,
         };
-        let Some(cut) = cut else { return Ok(false) };
-        Ok(self.matches(front, &Value::Sequence(items.slice(0, cut)))?
-            && self.matches(back, &Value::Sequence(items.slice(cut, items.len())))?)
+        let Some((first, rest)) = cut.map(|cut| self.take(items, cut)).transpose()?.flatten() else {
+            return Ok(false);
+        };
+        Ok(self.matches(front, &Value::Sequence(first))? && self.matches(back, &rest)?)
     }
 
     /// A constant takes one atom, the last part takes the rest, and any other takes a whole field.
@@ -109,15 +118,5 @@ fn field_count(tree: &Tree, pattern: ExprId) -> usize {
         Expr::Both(first, second) => field_count(tree, *first).max(field_count(tree, *second)),
         Expr::Dot(parts) => parts.iter().map(|&part| field_count(tree, part)).sum(),
         _ => 1,
-    }
-}
-
-fn fixed_length(tree: &Tree, pattern: ExprId) -> Option<usize> {
-    match &tree[tree.bare(pattern)] {
-        Expr::Collect(_, items, _) => Some(items.len()),
-        Expr::Text(text) => Some(text.chars().count()),
-        Expr::Binary(_, front, back) => Some(fixed_length(tree, *front)? + fixed_length(tree, *back)?),
-        Expr::Both(first, second) => fixed_length(tree, *first).or(fixed_length(tree, *second)),
-        _ => None,
     }
 }

@@ -11,7 +11,7 @@ use super::value::Code;
 use super::{Closure, Evaluator, Op, Set, Term, Value};
 use crate::halt::{Halt, Result};
 use crate::syntax::{Expr, ExprId, Field, Operator, Prefix, Process, Statement};
-use crate::typing::Meaning;
+use crate::typing::{Meaning, Section};
 use std::rc::Rc;
 
 pub struct Offer {
@@ -40,6 +40,7 @@ pub struct Offers {
 /// One walk through the fields of a prefix.
 struct Walk<'w> {
     prefix: &'w Prefix,
+    section: Option<&'w Section>,
     /// Look only for this event.
     probe: Option<&'w [Value]>,
     /// The values of the `$` fields, or `None` while they are being found.
@@ -63,7 +64,8 @@ impl<'p> Evaluator<'p> {
             return None;
         };
         let same = matches!((self.program.meaning(*pattern), self.program.meaning(prefix.event)), (Meaning::Binds(a), Meaning::Local(b)) if a == b);
-        (same && prefix.fields.is_empty()).then_some((*pattern, *source, prefix))
+        (same && prefix.fields.is_empty() && self.program.section(id).is_none())
+            .then_some((*pattern, *source, prefix))
     }
 
     fn prefix_at(&self, id: ExprId) -> &'p Prefix {
@@ -123,8 +125,16 @@ impl<'p> Evaluator<'p> {
             stamp: self.stamp_position(prefix),
         };
         let chosen = has_chosen.then(|| &closure.values[symbols.len()..]);
-        let mut walk =
-            Walk { prefix, probe, chosen, atoms: Vec::new(), picks: Vec::new(), choices: Vec::new(), offers };
+        let mut walk = Walk {
+            prefix,
+            section: self.program.section(id),
+            probe,
+            chosen,
+            atoms: Vec::new(),
+            picks: Vec::new(),
+            choices: Vec::new(),
+            offers,
+        };
         let walked = self.in_frame(symbols, &closure.values, |this| match this.event_choice(id) {
             Some((pattern, source, _)) => this.any_event(&mut walk, pattern, source),
             None => {
@@ -135,6 +145,15 @@ impl<'p> Evaluator<'p> {
             }
         });
         self.at(prefix.event, walked)?;
+        if let Some(tock) = walk
+            .section
+            .map(|section| Value::Tag(section.tock))
+            .filter(|tock| probe.is_none_or(|probe| probe == tock.atoms()))
+        {
+            walk.offers
+                .listed
+                .push(Offer { event: tock, next: Closure::new(closure.code, closure.values.to_vec()) });
+        }
         Ok(walk)
     }
 
@@ -322,7 +341,10 @@ impl<'p> Evaluator<'p> {
             }
             this.close(walk.prefix.next)
         })?;
-        walk.offers.listed.push(Offer { event: Value::dotted(&walk.atoms), next });
+        let event = Value::dotted(&walk.atoms);
+        let next =
+            walk.section.map_or(Ok(next.clone()), |section| self.after_event(section, &event, next))?;
+        walk.offers.listed.push(Offer { event, next });
         Ok(())
     }
 }

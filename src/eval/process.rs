@@ -1,11 +1,11 @@
 //! Unfolds process expressions into terms.
 
 use super::value::Code;
-use super::{Alphabet, Closure, Evaluator, Mark, Op, Renaming, Set, Sharing, Term, Timer, Value};
+use super::{Alphabet, Closure, Evaluator, Mark, Op, Ranking, Renaming, Set, Sharing, Term, Timer, Value};
 use crate::halt::{Halt, Problem, Result, Span};
 use crate::syntax::{Binary, Direction, Expr, ExprId, Operator, Pairs, Process, Statement, Window};
 use crate::time::Time;
-use crate::typing::{Builtin, Tag};
+use crate::typing::{Builtin, Compression, Tag};
 use std::rc::Rc;
 
 const DEEPEST_TERM: u32 = 2_000;
@@ -14,10 +14,6 @@ impl Evaluator<'_> {
     /// The process that an expression outside every definition stands for, still folded.
     pub fn closure_of(&mut self, expression: ExprId) -> Result<Rc<Closure>> {
         self.in_frame(&[], &[], |this| this.close(expression))
-    }
-
-    pub fn stop(&self) -> Rc<Closure> {
-        constant(Builtin::Stop)
     }
 
     pub fn unfold(&mut self, closure: &Rc<Closure>) -> Result<Term> {
@@ -85,7 +81,14 @@ impl Evaluator<'_> {
                 }
                 _ => self.terms.intern(op, operands),
             },
-            (Op::Ignoring(_), [inner]) if inner.op == op => inner.clone(),
+            (Op::Ignoring(_) | Op::Priority(_), [inner]) if inner.op == op => inner.clone(),
+            (Op::SharedChoice(_), _) if operands.iter().any(|operand| operand.op == op) => {
+                let flat = operands.iter().flat_map(|operand| {
+                    if operand.op == op { &operand.operands } else { std::slice::from_ref(operand) }
+                });
+                self.terms.intern(op.clone(), &flat.cloned().collect::<Vec<_>>())
+            }
+            (Op::Compress(kind), [inner]) if inner.clocks > 0 && *kind < Compression::Chase => inner.clone(),
             _ => self.terms.intern(op, operands),
         };
         if term.depth > DEEPEST_TERM {
@@ -112,14 +115,14 @@ impl Evaluator<'_> {
         }
     }
 
-    fn as_closure(&mut self, value: &Value) -> Result<Rc<Closure>> {
+    pub(super) fn as_closure(&mut self, value: &Value) -> Result<Rc<Closure>> {
         match value {
             Value::Process(closure) => Ok(closure.clone()),
             other => Err(self.mismatch("a process", other)),
         }
     }
 
-    fn as_term(&mut self, value: &Value) -> Result<Term> {
+    pub(super) fn as_term(&mut self, value: &Value) -> Result<Term> {
         let closure = self.as_closure(value)?;
         self.unfold(&closure)
     }
@@ -145,26 +148,6 @@ impl Evaluator<'_> {
         self.at(id, term)
     }
 
-    fn builtin_process(&mut self, builtin: Builtin, arguments: &[Value], span: Option<Span>) -> Result<Term> {
-        match builtin {
-            Builtin::Stop => self.term(Op::Stop, &[]),
-            Builtin::Skip => self.term(Op::Skip, &[]),
-            Builtin::Wait => {
-                let timer = self.timer(&arguments[0], arguments.get(1), span)?;
-                self.wait(timer, constant(Builtin::Skip))
-            }
-            Builtin::Ignoring => {
-                let (events, inner) = (self.as_alphabet(&arguments[0])?, self.as_term(&arguments[1])?);
-                self.term(Op::Ignoring(events), &[inner])
-            }
-            _ => {
-                let requirements =
-                    arguments.iter().map(|argument| self.as_closure(argument)).collect::<Result<_>>()?;
-                self.term(Op::All(requirements), &[])
-            }
-        }
-    }
-
     fn operator_term(&mut self, id: ExprId, process: &Process) -> Result<Term> {
         match process {
             Process::Prefix(_) => self.close(id).and_then(|closure| self.prefix_or_choice(id, closure)),
@@ -175,7 +158,7 @@ impl Evaluator<'_> {
                 if self.truth(*condition)? {
                     self.process(*next)
                 } else {
-                    self.term(Op::Stop, &[])
+                    self.idle(Op::Stop, self.program.section(id))
                 }
             }
             Process::Delayed(window, next) => {
@@ -185,6 +168,13 @@ impl Evaluator<'_> {
             Process::Hide(inner, events) => {
                 let (inner, events) = (self.process(*inner)?, self.alphabet(*events)?);
                 self.term(Op::Hide(events), &[inner])
+            }
+            Process::Project(inner, kept) => {
+                let (inner, kept) = (self.process(*inner)?, self.alphabet(*kept)?);
+                let all = self.builtin(Builtin::Events).and_then(|all| self.as_set(&all))?;
+                let hidden = self.difference(&all, &kept.0)?;
+                let hidden = self.shared_alphabet(hidden);
+                self.term(Op::Hide(hidden), &[inner])
             }
             Process::Rename(inner, pairs) => {
                 let (inner, pairs) = (self.process(*inner)?, self.pairs(pairs)?);
@@ -196,14 +186,16 @@ impl Evaluator<'_> {
             Process::Replicate(operator, over, body) => self.compose(id, operator, &mut |this, visit| {
                 this.for_each(over, &mut |this| visit(this, *body))
             }),
-            Process::ReplicateAlphabetised(over, alphabet, body) => self.alphabetised(over, *alphabet, *body),
+            Process::ReplicateAlphabetised(over, alphabet, body) => {
+                self.alphabetised(id, over, *alphabet, *body)
+            }
         }
     }
 
     /// `operands` presents each operand with its variables bound, for the binary and the replicated
     /// form alike.
     fn compose(&mut self, id: ExprId, operator: &Operator, operands: Operands<'_, Self>) -> Result<Term> {
-        let span = self.program.tree.span(id);
+        let (span, section) = (self.program.tree.span(id), self.program.section(id));
         let running = match operator {
             Operator::Internal => 0,
             Operator::Sequence
@@ -225,11 +217,23 @@ impl Evaluator<'_> {
             Ok(())
         })?;
         let op = match operator {
-            Operator::Sequence | Operator::Interleave | Operator::Shared(_) if terms.is_empty() => Op::Skip,
+            Operator::Sequence if terms.is_empty() => return self.idle(Op::Skip, section),
+            Operator::External | Operator::SharedChoice(_) if terms.is_empty() => {
+                return self.idle(Op::Stop, section);
+            }
             Operator::Internal | Operator::Linked(_) if terms.len() + folded.len() == 0 => {
                 return Err(Halt::error("this operator needs at least one process, and there is none"));
             }
-            Operator::External => Op::External,
+            Operator::External | Operator::Interrupt(None) if section.is_none() => {
+                if let Operator::External = operator {
+                    Op::External
+                } else {
+                    Op::Interrupt
+                }
+            }
+            Operator::External => Op::SharedChoice(self.with_tock(None, id)?),
+            Operator::SharedChoice(events) => Op::SharedChoice(self.with_tock(Some(*events), id)?),
+            Operator::SharedInterrupt(events) => Op::SharedInterrupt(self.with_tock(Some(*events), id)?),
             Operator::Internal => Op::Internal(folded.into()),
             Operator::Sequence => {
                 let chain = |rest, first| {
@@ -242,7 +246,7 @@ impl Evaluator<'_> {
                     .reduce(chain)
                     .map_or(Ok(first.clone()), |rest| self.then(first, rest));
             }
-            Operator::Interrupt(None) => Op::Interrupt,
+            Operator::Interrupt(None) => Op::SharedInterrupt(self.with_tock(None, id)?),
             Operator::Timeout(window) | Operator::Interrupt(window) => {
                 let timer = match window {
                     Some(window) => self.window(*window)?,
@@ -271,20 +275,48 @@ impl Evaluator<'_> {
                     .try_fold(last, |right, (left, pairs)| self.link(left, pairs, right, span));
             }
         };
-        self.term(op, &terms)
+        match op {
+            Op::Parallel(sharing) => self.parallel(id, sharing, &terms),
+            other => self.term(other, &terms),
+        }
     }
 
-    fn alphabetised(&mut self, over: &[Statement], alphabet: ExprId, body: ExprId) -> Result<Term> {
+    fn parallel(&mut self, id: ExprId, sharing: Sharing, operands: &[Term]) -> Result<Term> {
+        match (self.program.section(id), operands) {
+            (None, []) => self.term(Op::Skip, &[]),
+            (section, []) => self.idle(Op::Stop, section),
+            (None, _) => self.term(Op::Parallel(sharing), operands),
+            (Some(section), _) => {
+                self.term(Op::Parallel(Sharing::Timed(sharing.into(), section.tock)), operands)
+            }
+        }
+    }
+
+    /// The events of an operator, with `tock` if it stands in a `Timed` section.
+    fn with_tock(&mut self, events: Option<ExprId>, operator: ExprId) -> Result<Alphabet> {
+        let mut all = Set::listed(
+            self.program.section(operator).map(|section| Value::Tag(section.tock)).into_iter().collect(),
+        );
+        if let Some(events) = events {
+            all = self.alphabet(events).and_then(|own| self.union(&own.0, &all))?;
+        }
+        Ok(self.shared_alphabet(all))
+    }
+
+    fn alphabetised(
+        &mut self,
+        id: ExprId,
+        over: &[Statement],
+        alphabet: ExprId,
+        body: ExprId,
+    ) -> Result<Term> {
         let (mut alphabets, mut terms) = (Vec::new(), Vec::new());
         self.for_each(over, &mut |this| {
             alphabets.push(this.alphabet(alphabet)?);
             terms.push(this.process(body)?);
             Ok(())
         })?;
-        self.term(
-            if terms.is_empty() { Op::Skip } else { Op::Parallel(Sharing::Each(alphabets.into())) },
-            &terms,
-        )
+        self.parallel(id, Sharing::Each(alphabets.into()), &terms)
     }
 
     /// Renames both ends of each link to a private event, which the two then share and hide.
@@ -303,6 +335,18 @@ impl Evaluator<'_> {
         self.term(Op::Hide(links), &[joined])
     }
 
+    /// The process in which hidden steps and termination come before these events.
+    pub fn under_priority(&mut self, process: Term, events: ExprId) -> Result<Term> {
+        let events = self.in_frame(&[], &[], |this| this.alphabet(events))?;
+        self.term(Op::Priority(Ranking::levels(vec![Set::listed(Vec::new()), events.0])), &[process])
+    }
+
+    /// The events of a sequence that stands outside every definition.
+    pub fn trace(&mut self, id: ExprId) -> Result<Vec<Value>> {
+        let events = self.evaluate(id).and_then(|events| self.as_sequence(&events));
+        self.at(id, events).map(|events| events.to_vec())
+    }
+
     /// `WAIT(d) ; P` goes straight to `P`: the state between offers nothing and lasts no time.
     fn then(&mut self, first: Term, next: Rc<Closure>) -> Result<Term> {
         match &first.op {
@@ -315,7 +359,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn wait(&mut self, timer: Rc<Timer>, next: Rc<Closure>) -> Result<Term> {
+    pub(super) fn wait(&mut self, timer: Rc<Timer>, next: Rc<Closure>) -> Result<Term> {
         let stop = self.term(Op::Stop, &[])?;
         self.term(Op::Timed { timer, disarmed_by_events: true, next }, &[stop])
     }
@@ -331,7 +375,12 @@ impl Evaluator<'_> {
         Ok(Rc::new(Timer { earliest: None, latest, span: timer.span }))
     }
 
-    fn timer(&mut self, from: &Value, to: Option<&Value>, span: Option<Span>) -> Result<Rc<Timer>> {
+    pub(super) fn timer(
+        &mut self,
+        from: &Value,
+        to: Option<&Value>,
+        span: Option<Span>,
+    ) -> Result<Rc<Timer>> {
         if *from == Value::Infinity {
             let problem = Problem::new("a delay cannot be `inf`; only the end of a window can");
             return Err(problem.help("`STOP` waits for ever, and `WAIT(0, inf)` may").into());
@@ -423,7 +472,3 @@ impl Evaluator<'_> {
 }
 
 type Operands<'a, E> = &'a mut dyn FnMut(&mut E, &mut dyn FnMut(&mut E, ExprId) -> Result<()>) -> Result<()>;
-
-fn constant(builtin: Builtin) -> Rc<Closure> {
-    Closure::new(Code::Builtin(builtin), Vec::new())
-}

@@ -127,6 +127,11 @@ impl Evaluator<'_> {
                 .map(|items| Value::Set(Set::listed(items))),
             Shape::Listed(members) => sampler.pick(members).cloned(),
             Shape::Range(from, to) => Some(Value::whole(sampler.integer(*from, *to))),
+            Shape::Processes => None,
+            Shape::Maps(keys, values) => {
+                several(self, &mut [keys, values].into_iter().cycle().take(2 * length))?
+                    .map(|items| Value::map(items.chunks(2).map(|pair| (pair[0].clone(), pair[1].clone()))))
+            }
             Shape::Characters => Some(Value::Char(sampler.random.char(' '..='~'))),
             Shape::Completions(starts) => match sampler.pick(starts) {
                 Some(start) => self.sample_rest(start.atoms().to_vec(), sampler, depth)?,

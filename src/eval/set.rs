@@ -26,6 +26,7 @@ pub enum Shape {
     /// The integers between two ends.
     Range(Option<i64>, Option<i64>),
     Characters,
+    Processes,
     /// All complete values that start with one of these sorted prefixes.
     Completions(Box<[Value]>),
     /// Dotted values with one field from each set.
@@ -33,6 +34,8 @@ pub enum Shape {
     Tuples(Box<[Set]>),
     Sequences(Set),
     Subsets(Set),
+    /// From keys in the first to values in the second.
+    Maps(Set, Set),
     Union(Set, Set),
     Intersection(Set, Set),
     Difference(Set, Set),

@@ -48,7 +48,10 @@ impl Evaluator<'_> {
                     && from.is_none_or(|from| from <= whole)
                     && to.is_none_or(|to| whole <= to)
             }
-            (Shape::Characters, [Value::Char(_)]) => true,
+            (Shape::Characters, [Value::Char(_)]) | (Shape::Processes, [Value::Process(_)]) => true,
+            (Shape::Maps(keys, values), [Value::Map(pairs)]) => {
+                self.each_in(pairs.iter().flat_map(|pair| [keys, values].into_iter().zip(pair.contents())))?
+            }
             (Shape::Completions(prefixes), _) => {
                 any_starts(prefixes, atoms) && self.first_value(atoms)? == Some(atoms.len())
             }
@@ -89,8 +92,13 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn is_subset(&mut self, smaller: &Set, larger: &Set) -> Result<bool> {
-        if smaller == larger {
-            return Ok(true);
+        match (smaller.shape(), larger.shape()) {
+            _ if smaller == larger => return Ok(true),
+            (Shape::Range(from, to), Shape::Range(least, most)) => {
+                return Ok(least <= from && most.is_none_or(|most| to.is_some_and(|to| to <= most)));
+            }
+            (Shape::Range(..), _) if smaller.size().is_none() && larger.size().is_some() => return Ok(false),
+            _ => {}
         }
         let members = self.members(smaller)?;
         self.each_in(members.iter().map(|member| (larger, member)))
@@ -111,6 +119,8 @@ impl Evaluator<'_> {
             Shape::Listed(members) => return Ok(members.to_vec()),
             Shape::Range(from, to) => (from.unwrap_or(0)..=to.unwrap_or(0)).map(Value::whole).collect(),
             Shape::Characters => (char::MIN..=char::MAX).map(Value::Char).collect(),
+            Shape::Processes => unreachable!("they are endless"),
+            Shape::Maps(keys, values) => self.all_maps(keys, values)?,
             Shape::Completions(prefixes) => {
                 let mut members = Vec::new();
                 for prefix in prefixes {
@@ -209,6 +219,18 @@ impl Evaluator<'_> {
                 Ok(Set::described(Shape::Difference(whole.clone(), gone), left.size()))
             }
             _ if right.size() == Some(0) => Ok(left.clone()),
+            Shape::Range(..)
+                if matches!(right.shape(), Shape::Range(..)) && self.is_subset(left, right)? =>
+            {
+                Ok(Set::listed(Vec::new()))
+            }
+            &Shape::Range(Some(from), None)
+                if right.as_listed().is_some_and(|gone| {
+                    gone.iter().cloned().eq((from..).map(Value::whole).take(gone.len()))
+                }) =>
+            {
+                self.range(Some(from + right.size().unwrap_or(0) as i64), None)
+            }
             _ => self.combine(Shape::Difference(left.clone(), right.clone()), left.size(), &[left]),
         }
     }
@@ -232,7 +254,7 @@ impl Evaluator<'_> {
         fn is_canonical(value: &Value) -> bool {
             match value {
                 Value::Set(set) => set.as_listed().is_some() || set.size().is_none(),
-                Value::Linear(_) => false,
+                Value::Linear(_) | Value::Stream(_) => false,
                 Value::Function(closure) | Value::Process(closure) => !closure.symbolic,
                 other => other.contents().iter().all(is_canonical),
             }
@@ -240,16 +262,19 @@ impl Evaluator<'_> {
         if is_canonical(&value) {
             return Ok(value);
         }
-        let items =
-            value.contents().iter().map(|item| self.canonical(item.clone())).collect::<Result<Vec<_>>>()?;
-        Ok(match value {
-            Value::Set(set) => Value::Set(self.list(&set)?),
-            Value::Dot(_) => Value::Dot(items.into()),
-            Value::Tuple(_) => Value::Tuple(items.into()),
-            Value::Sequence(_) => Value::sequence(items),
-            Value::Linear(linear) => return Err(self.unclocked(&linear)),
-            other => other,
-        })
+        match &value {
+            Value::Set(set) => self.list(set).map(Value::Set),
+            Value::Stream(_) => {
+                self.as_sequence(&value).and_then(|items| self.canonical(Value::Sequence(items)))
+            }
+            Value::Linear(linear) => Err(self.unclocked(linear)),
+            Value::Function(closure) | Value::Process(closure) => closure
+                .values
+                .iter()
+                .try_for_each(|kept| self.canonical(kept.clone()).map(drop))
+                .map(|()| value.clone()),
+            other => other.with_contents(|item| self.canonical(item.clone())),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use super::{Closure, Evaluator, Set, Term, Value};
 use crate::halt::{Result, excerpt};
 use crate::syntax::ExprId;
 use std::fmt::Write;
+use std::rc::Rc;
 
 impl Evaluator<'_> {
     pub fn show(&self, value: &Value) -> String {
@@ -16,7 +17,11 @@ impl Evaluator<'_> {
 
     /// What `print` shows: every finite set is written out.
     pub fn printed(&mut self, expression: ExprId) -> Result<String> {
-        let value = self.evaluate(expression).and_then(|value| self.canonical(value));
+        let value = self.evaluate(expression).and_then(|value| match &value {
+            // So that a fault in its arguments shows.
+            Value::Process(closure) => self.unfold(closure).map(|_| value.clone()),
+            _ => self.canonical(value),
+        });
         self.at(expression, value).map(|value| self.show(&value))
     }
 
@@ -56,6 +61,21 @@ impl Evaluator<'_> {
         match values.is_empty() {
             true => self.name_at(expression),
             false => format!("{} with {}", self.name_at(expression), excerpt(&values.join(", "))),
+        }
+    }
+
+    /// The definition that a state is in, with the values that it holds.
+    pub fn name_component(&self, term: &Term) -> String {
+        let is_users = |closure: &&Rc<Closure>| {
+            closure
+                .expression()
+                .is_some_and(|id| !self.program.sources.is_built_in(self.program.tree.span(id)))
+        };
+        let closure = term.closures().into_iter().find(is_users).or(term.first_closure());
+        match closure.and_then(|closure| Some((self.program.owner(closure.expression()?)?, closure))) {
+            Some((owner, closure)) if closure.values.is_empty() => owner.name.to_string(),
+            Some((owner, closure)) => format!("{}({})", owner.name, self.show_all(&closure.values)),
+            None => "a process".to_owned(),
         }
     }
 
@@ -103,7 +123,16 @@ impl Evaluator<'_> {
                 );
             }
             Value::Sequence(items) => self.write_all(text, "<", items, ">"),
+            Value::Stream(_) => text.push_str("<..>"),
             Value::Set(set) => self.write_set(text, set),
+            Value::Map(pairs) => {
+                text.push_str("(|");
+                for (index, pair) in pairs.iter().enumerate() {
+                    self.write_all(text, if index == 0 { " " } else { ", " }, &pair.contents()[..1], " => ");
+                    self.write(text, &pair.contents()[1]);
+                }
+                text.push_str(" |)");
+            }
             Value::Function(closure) | Value::Process(closure) => text.push_str(&self.name_process(closure)),
             Value::Linear(_) => text.push_str("a measured time"),
             Value::Failed(_) => text.push('_'),
@@ -126,6 +155,8 @@ impl Evaluator<'_> {
                     (if *from < 0 { " " } else { "" }, to.map_or(String::new(), |to| to.to_string()));
                 let _ = write!(text, "{{{space}{from}..{to}}}");
             }
+            Shape::Processes => text.push_str("Proc"),
+            Shape::Maps(keys, images) => self.write_all(text, "Map(", &values(&[keys, images]), ")"),
             Shape::Characters => text.push_str("Char"),
             Shape::Completions(prefixes) => self.write_all(text, "{| ", prefixes, " |}"),
             Shape::Dotted(fields) => {

@@ -1,9 +1,9 @@
 //! Process terms: the states of a process. Equal terms are one object.
 
-use super::{Closure, Linear, Set, Value};
+use super::{Closure, Linear, Ranking, Set, Value};
 use crate::halt::{Problem, Span};
 use crate::time::Time;
-use crate::typing::Tag;
+use crate::typing::{Compression, Tag};
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
@@ -34,6 +34,20 @@ pub enum Op {
         next: Rc<Closure>,
     },
     Interrupt,
+    /// As the plain operators, but the operands take these events together, and that decides nothing.
+    SharedChoice(Alphabet),
+    SharedInterrupt(Alphabet),
+    Priority(Rc<Ranking>),
+    /// These two stand for the first state of a table, which is made when it is needed.
+    Compress(Compression),
+    Watchdog(Alphabet, Value),
+    Tabled(Rc<Table>, u32),
+    /// Its operand counts `tock`s. Once it is committed, it must make an output.
+    Ticking {
+        tock: Value,
+        period: Time,
+        is_committed: bool,
+    },
     Exception(Alphabet, Rc<Closure>),
     Parallel(Sharing),
     Hide(Alphabet),
@@ -56,6 +70,33 @@ pub enum Op {
     },
     /// A specification, with the counts of its `within` channels. The flag marks a paused count.
     Patient(Rc<[(Tag, bool)]>),
+}
+
+/// A process with all its states written out.
+#[derive(Debug)]
+pub struct Table {
+    pub serial: u64,
+    /// Actions 0 and 1 are a hidden step and termination, and these follow.
+    pub events: Vec<Value>,
+    /// Where the arcs of each state end.
+    pub ends: Vec<usize>,
+    /// Each is an action and a target.
+    pub arcs: Vec<(u32, u32)>,
+    pub origin: Term,
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Table) -> bool {
+        self.serial == other.serial
+    }
+}
+
+impl Eq for Table {}
+
+impl Hash for Table {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.serial);
+    }
 }
 
 /// When a timer may run out.
@@ -103,6 +144,8 @@ pub enum Sharing {
     Common(Alphabet),
     /// Each in exactly the events of its own alphabet.
     Each(Rc<[Alphabet]>),
+    /// As in a `Timed` section: all that have not terminated also share `tock`.
+    Timed(Rc<Sharing>, Tag),
 }
 
 /// A set of events that an operator uses. Equal ones share their set.
@@ -149,11 +192,16 @@ pub struct Node {
 }
 
 impl Op {
+    /// Whether it stays around its operands for as long as they run.
+    pub fn is_static(&self) -> bool {
+        matches!(self, Op::Parallel(_) | Op::Hide(_) | Op::Rename(_))
+    }
+
     pub fn own_clocks(&self) -> usize {
         match self {
             Op::Prefix { stamped, .. } => usize::from(*stamped),
             Op::Timed { timer, .. } => timer.starts().len(),
-            Op::Stopwatch { .. } | Op::Measuring { .. } => 1,
+            Op::Stopwatch { .. } | Op::Measuring { .. } | Op::Ticking { .. } => 1,
             Op::Patient(counts) => counts.iter().map(|&(_, paused)| 1 + usize::from(paused)).sum(),
             _ => 0,
         }
@@ -175,6 +223,9 @@ impl Op {
 impl Term {
     /// All that it or an operand will start later.
     pub fn closures(&self) -> Vec<&Rc<Closure>> {
+        if let Op::Tabled(table, _) = &self.op {
+            return table.origin.closures();
+        }
         self.operands.iter().flat_map(Term::closures).chain(self.op.closures()).collect()
     }
 

@@ -1,5 +1,6 @@
 //! The values of the language.
 
+use super::stream::Stream;
 use super::{Linear, Set};
 use crate::halt::Problem;
 use crate::syntax::ExprId;
@@ -21,12 +22,15 @@ pub enum Value {
     Dot(Rc<[Value]>),
     Tuple(Rc<[Value]>),
     Sequence(Sequence),
+    Stream(Stream),
     Set(Set),
+    /// Tuples of a key and a value, in order.
+    Map(Rc<[Value]>),
     Function(Rc<Closure>),
     Process(Rc<Closure>),
     /// A number that depends on measured times.
     Linear(Rc<Linear>),
-    /// A `let` value that was captured but has no value. It is an error only if it is used.
+    /// An argument or a `let` value that has no value. It is an error only if it is used.
     Failed(Rc<Problem>),
 }
 
@@ -69,10 +73,33 @@ impl Value {
     /// The values directly inside this one, leaving out those of sets.
     pub fn contents(&self) -> &[Value] {
         match self {
-            Value::Dot(items) | Value::Tuple(items) => items,
+            Value::Dot(items) | Value::Tuple(items) | Value::Map(items) => items,
             Value::Sequence(items) => items,
             Value::Function(closure) | Value::Process(closure) => &closure.values,
             _ => &[],
+        }
+    }
+
+    /// The same kind of value, with each of its contents changed. A closure stays as it is.
+    pub(super) fn with_contents<E>(
+        &self,
+        change: impl FnMut(&Value) -> Result<Value, E>,
+    ) -> Result<Value, E> {
+        let build: fn(Vec<Value>) -> Value = match self {
+            Value::Dot(_) => |items| Value::Dot(items.into()),
+            Value::Tuple(_) => |items| Value::Tuple(items.into()),
+            Value::Map(_) => |items| Value::Map(items.into()),
+            Value::Sequence(_) => Value::sequence,
+            other => return Ok(other.clone()),
+        };
+        self.contents().iter().map(change).collect::<Result<_, E>>().map(build)
+    }
+
+    pub(super) fn has_stream(&self) -> bool {
+        match self {
+            Value::Stream(_) => true,
+            Value::Function(_) | Value::Process(_) => false,
+            other => other.contents().iter().any(Value::has_stream),
         }
     }
 
@@ -98,6 +125,8 @@ impl Value {
             Value::Process(_) => 9,
             Value::Linear(_) => 10,
             Value::Failed(_) => 11,
+            Value::Map(_) => 12,
+            Value::Stream(_) => 13,
         }
     }
 }
@@ -113,7 +142,8 @@ impl Ord for Value {
             (Dot(_), _) | (_, Dot(_)) => self.atoms().cmp(other.atoms()),
             (Bool(a), Bool(b)) => a.cmp(b),
             (Char(a), Char(b)) => a.cmp(b),
-            (Tuple(a), Tuple(b)) => a.cmp(b),
+            (Tuple(a), Tuple(b)) | (Map(a), Map(b)) => a.cmp(b),
+            (Stream(a), Stream(b)) => a.serial().cmp(&b.serial()),
             (Sequence(a), Sequence(b)) => a[..].cmp(b),
             (Set(a), Set(b)) => a.cmp(b),
             (Function(a), Function(b)) | (Process(a), Process(b)) => {

@@ -1,5 +1,6 @@
 //! The machine: works out each state's behaviour on demand, and remembers it.
 
+use super::compress::Tables;
 use super::label::Events;
 use super::routing::Routes;
 use super::rules::{Probe, Steps};
@@ -26,6 +27,7 @@ pub struct Machine<'p> {
     is_directed: bool,
     pub(super) behaviours: FxHashMap<Term, Rc<Behaviour>>,
     pub(super) routes: Routes,
+    pub(super) tables: Tables,
     pub(super) stopwatches: Stopwatches,
     /// Behaviours with their open offers written out.
     listings: FxHashMap<Term, Rc<Behaviour>>,
@@ -42,6 +44,7 @@ impl<'p> Machine<'p> {
         let (behaviours, routes, stopwatches, listings, events, places) = Default::default();
         Machine {
             undirected: None,
+            tables: Tables::default(),
             collections: 0,
             eval: Evaluator::new(program, budget),
             is_directed: program.channels().all(|channel| program.tag(channel).direction.is_some()),

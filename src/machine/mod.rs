@@ -5,25 +5,35 @@
 
 mod behaviour;
 mod cache;
+mod compress;
 mod cycles;
 mod fold;
+mod graph;
 mod label;
 mod network;
+mod normal;
+mod numbering;
 mod packing;
 mod parallel;
 mod patience;
+mod priority;
 mod requirement;
 mod reveal;
 mod routing;
 mod rules;
 mod stopwatch;
+mod ticking;
 mod wiring;
 
 pub use behaviour::{Behaviour, Carry, Clock, Edge, Edges, Guard, Places};
 pub use cache::Machine;
+pub use compress::Lts;
 pub use cycles::on_cycles;
+pub use graph::{Graph, Source, Untimed, prepare_untimed, slot};
 pub use label::Label;
-pub use network::{Layout, Network, Part};
+pub use network::{Layout, Network, Part, Scratch};
+pub use normal::{Node, Normal, make_acceptance};
+pub use numbering::Numbering;
 pub use packing::Packing;
 pub use requirement::Requirement;
 pub use reveal::{Path, Share, for_each_component};

@@ -3,11 +3,14 @@
 //! A state is one number for each component. [`Network::prepare`] builds what a state needs; after
 //! that, its moves come from flat tables, with no terms and no allocation.
 
+use super::compress::FEW_STATES;
 use super::fold::folded;
-use super::wiring::{JOINED, Rule, Wiring};
+use super::priority::needs_no_delays;
+use super::wiring::{JOINED, RESTING, Rule, Wiring};
 use super::{Behaviour, Edge, Label, Machine};
 use crate::eval::{Op, Term};
 use crate::halt::{Halt, Result, Retry, Span};
+use crate::typing::Compression;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::rc::Rc;
@@ -33,6 +36,16 @@ pub struct Layout {
     pub traces_only: bool,
 }
 
+/// Room for [`Network::for_each_move`] to work in.
+#[derive(Default)]
+pub struct Scratch {
+    parts: Vec<Part>,
+    /// Moves that wait to be ranked: each is a rule, and a stretch of `held`.
+    moves: Vec<(u32, usize, usize)>,
+    held: Vec<Part>,
+    present: Vec<u32>,
+}
+
 pub struct Network {
     pub(super) components: Vec<Component>,
     pub(super) rules: Vec<Rule>,
@@ -42,6 +55,7 @@ pub struct Network {
     /// The members of each rule but its leader, as (component, port).
     followers: Vec<(u32, u32)>,
     joins: bool,
+    rests: bool,
     traces_only: bool,
     timed: bool,
 }
@@ -78,6 +92,7 @@ pub(super) struct Arc {
 #[derive(Clone, Copy)]
 struct Lead {
     label: Label,
+    rule: u32,
     arc: u32,
     target: u32,
     followers: (u32, u32),
@@ -88,7 +103,7 @@ struct Port {
     /// The arcs of the state that first offered it. The member with fewest leads a rule, so that
     /// one output meets a wide input by a single lookup.
     crowding: usize,
-    led: Vec<(Label, (u32, u32))>,
+    led: Vec<(Label, u32, (u32, u32))>,
     in_use: bool,
 }
 
@@ -98,6 +113,7 @@ impl Network {
         let (components, rules, ports, port_numbers, followers) = Default::default();
         let mut network = Network {
             joins: wiring.has_parallel(),
+            rests: wiring.has_timed_parallel(),
             traces_only: layout.traces_only,
             timed: false,
             components,
@@ -109,7 +125,15 @@ impl Network {
         };
         for start in &starts {
             let mut component = Component { version: 1, ..Component::default() };
-            component.number(start);
+            component.number(&match &start.op {
+                Op::Priority(_) if layout.split && start.operands[0].op.is_static() => {
+                    let written = machine
+                        .eval
+                        .term(Op::Compress(Compression::Explicate), std::slice::from_ref(start))?;
+                    machine.compressed(&written, FEW_STATES)?
+                }
+                _ => start.clone(),
+            });
             network.components.push(component);
         }
         (0..starts.len()).try_for_each(|component| network.survey(machine, component))?;
@@ -183,22 +207,52 @@ impl Network {
         Ok(())
     }
 
-    /// Calls `visit` with each move of a prepared state. `parts` is scratch space.
+    /// Calls `visit` with each move of a prepared state.
     #[inline]
-    pub fn for_each_move(&self, state: &[u32], parts: &mut Vec<Part>, mut visit: impl FnMut(Label, &[Part])) {
+    pub fn for_each_move(&self, state: &[u32], scratch: &mut Scratch, mut visit: impl FnMut(Label, &[Part])) {
+        if self.wiring.rankings.is_empty() {
+            return self.for_each_unranked(state, &mut scratch.parts, |lead, parts| visit(lead.label, parts));
+        }
+        self.rank(state, scratch);
+        scratch.moves.iter().for_each(|&(rule, first, end)| {
+            visit(self.rules[rule as usize].label, &scratch.held[first..end])
+        });
+    }
+
+    fn rank(&self, state: &[u32], Scratch { parts, moves, held, present }: &mut Scratch) {
+        moves.clear();
+        held.clear();
+        self.for_each_unranked(state, parts, |lead, parts| {
+            moves.push((lead.rule, held.len(), held.len() + parts.len()));
+            held.extend_from_slice(parts);
+        });
+        for (stage, ranking) in self.wiring.rankings.iter().enumerate() {
+            let class = |rule: u32| self.rules[rule as usize].classes[stage];
+            present.clear();
+            moves
+                .iter()
+                .filter_map(|step| class(step.0))
+                .for_each(|class| present.extend((!present.contains(&class)).then_some(class)));
+            match moves.iter().find(|step| ranking.chases && class(step.0).is_some()) {
+                Some(&first) => drop(moves.splice(.., [first])),
+                None => moves.retain(|step| !ranking.yields(class(step.0), present)),
+            }
+        }
+    }
+
+    #[inline]
+    fn for_each_unranked(&self, state: &[u32], parts: &mut Vec<Part>, mut visit: impl FnMut(&Lead, &[Part])) {
         for (index, (component, &local)) in self.components.iter().zip(state).enumerate() {
             let (first, end) = component.rows[local as usize].leads;
             for lead in &component.leads[first as usize..end as usize] {
                 let leader = Part { component: index as u32, target: lead.target, arc: lead.arc };
                 match self.followers[lead.followers.0 as usize..lead.followers.1 as usize] {
-                    [] => visit(lead.label, &[leader]),
-                    [only] => {
-                        self.offers(state, only).for_each(|partner| visit(lead.label, &[leader, partner]))
-                    }
+                    [] => visit(lead, &[leader]),
+                    [only] => self.offers(state, only).for_each(|partner| visit(lead, &[leader, partner])),
                     ref several => {
                         parts.clear();
                         parts.push(leader);
-                        self.join(state, several, parts, &mut |parts| visit(lead.label, parts));
+                        self.join(state, several, parts, &mut |parts| visit(lead, parts));
                     }
                 }
             }
@@ -232,6 +286,10 @@ impl Network {
             target: found.target,
             arc,
         })
+    }
+
+    pub fn term(&self, state: &[u32], component: usize) -> &Term {
+        &self.components[component].states[state[component] as usize]
     }
 
     /// That of one component in a prepared state.
@@ -290,6 +348,9 @@ impl Network {
             return Err(Retry::Unclocked.into());
         }
         self.timed |= behaviour.is_timed();
+        if self.timed && !self.wiring.rankings.is_empty() {
+            return Err(needs_no_delays());
+        }
         let behaviour = self.fold(machine, component, &behaviour)?.map_or(behaviour, Rc::new);
         let joined =
             (self.joins && term.op == Op::Done).then(|| machine.eval.term(Op::Stop, &[])).transpose()?;
@@ -297,7 +358,8 @@ impl Network {
             .edges
             .iter()
             .map(|edge| (edge.label, &edge.target))
-            .chain(joined.iter().map(|stop| (JOINED, stop)));
+            .chain(joined.iter().map(|stop| (JOINED, stop)))
+            .chain((self.rests && term.op == Op::Done).then_some((RESTING, &term)));
         let mut arcs = Vec::with_capacity(behaviour.edges.len());
         for (edge, (label, target)) in steps.enumerate() {
             let port = self.port(machine, component, label, behaviour.edges.len())?;
@@ -355,7 +417,7 @@ impl Network {
             let others = rule.ports.iter().filter(|&&member| member != leader);
             self.followers.extend(others.map(|&member| (self.ports[member as usize].component, member)));
             let leader = &mut self.ports[leader as usize];
-            leader.led.push((rule.label, (first, self.followers.len() as u32)));
+            leader.led.push((rule.label, self.rules.len() as u32, (first, self.followers.len() as u32)));
             self.components[leader.component as usize].version += u32::from(leader.in_use);
             self.rules.push(rule);
         }
@@ -383,8 +445,9 @@ impl Component {
         for arc in row.arcs.0..row.arcs.1 {
             let Arc { port, target, .. } = self.arcs[arc as usize];
             ports[port as usize].in_use = true;
-            self.leads.extend(ports[port as usize].led.iter().map(|&(label, followers)| Lead {
+            self.leads.extend(ports[port as usize].led.iter().map(|&(label, rule, followers)| Lead {
                 label,
+                rule,
                 arc,
                 target,
                 followers,

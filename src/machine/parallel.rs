@@ -27,6 +27,9 @@ impl Machine<'_> {
         shared.sort_by_key(|(label, _)| *label);
         shared.dedup_by_key(|(label, _)| *label);
         for (label, members) in shared {
+            let is_live =
+                |&member: &usize| !self.is_tock(sharing, label) || term.operands[member].op != Op::Done;
+            let members: SmallVec<[usize; 8]> = members.iter().copied().filter(is_live).collect();
             self.synchronise(term, label, &members, &mut steps.edges)?;
         }
         if matches!(probe, Probe::All) {
@@ -38,7 +41,7 @@ impl Machine<'_> {
         Ok(steps)
     }
 
-    fn synchronise(
+    pub(super) fn synchronise(
         &mut self,
         term: &Term,
         label: Label,
@@ -69,12 +72,14 @@ impl Machine<'_> {
             .iter()
             .map(|operand| self.behaviour(operand))
             .collect::<Result<SmallVec<[_; 8]>>>()?;
+        let sharing = if let Sharing::Timed(inner, _) = sharing { inner } else { sharing };
         let mut kept: Vec<Open> = Vec::new();
         for (index, behaviour) in behaviours.iter().enumerate() {
             for open in &behaviour.open {
                 let coverage = |operand: usize| match sharing {
                     Sharing::Common(shared) => shared.0.coverage(open.start.atoms()),
                     Sharing::Each(alphabets) => alphabets[operand].0.coverage(open.start.atoms()),
+                    Sharing::Timed(..) => unreachable!("sections do not nest in one operator"),
                 };
                 let blocked = matches!(sharing, Sharing::Each(_)) && coverage(index) == Coverage::None;
                 let mut needed =

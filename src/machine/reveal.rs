@@ -20,7 +20,17 @@ pub struct Share {
 }
 
 fn is_wrapper(op: &Op) -> bool {
-    matches!(op, Op::Hide(_) | Op::Rename(_) | Op::Ignoring(_) | Op::Joint | Op::Patient(_))
+    matches!(
+        op,
+        Op::Hide(_)
+            | Op::Rename(_)
+            | Op::Ignoring(_)
+            | Op::Joint
+            | Op::Patient(_)
+            | Op::Priority(_)
+            | Op::Sequence(_)
+            | Op::Exception(..)
+    )
 }
 
 /// Calls `visit` with each component of a term.
@@ -82,6 +92,7 @@ impl Machine<'_> {
             for edge in self.edges_on(inner, label)?.iter().filter(|edge| edge.places == outer.places) {
                 let fits = match term.op {
                     _ if label == Label::DONE => true,
+                    Op::Exception(ref thrown, _) if self.is_in(thrown, label)? => true,
                     Op::Patient(_) => outer.target.operands[0] == edge.target,
                     _ => self.lift(term, outer.label, &[(0, edge)])?.target == outer.target,
                 };
@@ -110,7 +121,8 @@ impl Machine<'_> {
                 Route::Alone => vec![first],
                 Route::Blocked => continue,
             };
-            let mut moved = Vec::new();
+            let (mut moved, mut members) = (Vec::new(), members);
+            members.retain(|&member| before[member].op != Op::Done);
             for &member in &members {
                 let ends = outer.label == Label::HIDDEN && after[member].op == Op::Done;
                 let edges = self.edges_on(&before[member], if ends { Label::DONE } else { outer.label })?;
@@ -119,7 +131,7 @@ impl Machine<'_> {
                 };
                 moved.extend(edges.iter().find(fits).map(|edge| (member, edge.clone())));
             }
-            if moved.len() == members.len() {
+            if moved.len() == members.len() && !moved.is_empty() {
                 return Ok(Some(moved));
             }
         }

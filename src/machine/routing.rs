@@ -45,6 +45,10 @@ impl Machine<'_> {
         Ok(if self.is_in(hidden, label)? { Label::HIDDEN } else { label })
     }
 
+    pub(super) fn is_tock(&self, sharing: &Sharing, label: Label) -> bool {
+        matches!(sharing, Sharing::Timed(_, tock) if self.channel(label) == Some(*tock))
+    }
+
     pub(super) fn route(
         &mut self,
         sharing: &Sharing,
@@ -53,6 +57,8 @@ impl Machine<'_> {
         label: Label,
     ) -> Result<Route> {
         match sharing {
+            _ if self.is_tock(sharing, label) => Ok(Route::Together((0..operands).collect())),
+            Sharing::Timed(inner, _) => self.route(inner, operands, from, label),
             Sharing::Common(shared) if self.is_in(shared, label)? => {
                 Ok(Route::Together((0..operands).collect()))
             }

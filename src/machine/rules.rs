@@ -31,6 +31,8 @@ pub(super) struct Steps {
 enum Effect<'c> {
     /// The operator stays around the operand.
     Stay(Label),
+    /// The step is not possible alone.
+    Drop,
     /// The operand takes over.
     Yield,
     /// The operand is dropped, and this starts.
@@ -69,6 +71,38 @@ impl Machine<'_> {
                     Stay(label)
                 })
             }),
+            Op::SharedChoice(shared) | Op::SharedInterrupt(shared) => {
+                let is_choice = matches!(term.op, Op::SharedChoice(_));
+                let mut together = Vec::new();
+                let mut steps = self.each_step(term, probe, |this, operand, label| {
+                    Ok(match label {
+                        _ if this.is_in(shared, label)? => Drop,
+                        Label::HIDDEN => Stay(label),
+                        _ if is_choice || operand == 1 || label == Label::DONE => Yield,
+                        _ => Stay(label),
+                    })
+                })?;
+                for operand in 0..term.operands.len() {
+                    for edge in self.operand_edges(term, operand, probe)?.iter() {
+                        together.extend(self.is_in(shared, edge.label)?.then_some(edge.label));
+                    }
+                }
+                together.sort_unstable();
+                together.dedup();
+                let all: SmallVec<[usize; 8]> = (0..term.operands.len()).collect();
+                together
+                    .into_iter()
+                    .try_for_each(|label| self.synchronise(term, label, &all, &mut steps.edges))?;
+                Ok(steps)
+            }
+            Op::Priority(ranking) => self.prioritise(term, ranking, probe),
+            Op::Compress(_) | Op::Watchdog(..) => {
+                self.compressed_steps(term).and_then(|first| self.derive(&first, probe))
+            }
+            Op::Tabled(table, state) => self.tabled_steps(table, *state),
+            Op::Ticking { tock, period, is_committed } => {
+                self.tick(term, (tock, *period, *is_committed), probe)
+            }
             Op::Exception(thrown, handler) => self.each_step(term, probe, |this, _, label| {
                 Ok(match label {
                     Label::DONE => Yield,
@@ -130,6 +164,7 @@ impl Machine<'_> {
             for edge in self.operand_edges(term, index, probe)?.iter() {
                 steps.edges.push(match rule(self, index, edge.label)? {
                     Effect::Stay(label) => self.lift(term, label, &[(index, edge)])?,
+                    Effect::Drop => continue,
                     Effect::Yield => take_over(edge, offset),
                     Effect::Start(label, next) => {
                         let guards = edge.guards().iter().map(|guard| guard.shifted(offset)).collect();

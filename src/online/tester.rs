@@ -227,9 +227,9 @@ impl Tester<'_> {
                 continue;
             }
             must_wait = (!sent && plan.act != Act::Pause) || session.refusals() > refusals;
-            // The first few pauses are only the delay before an input, and a silence is an observation only
-            // if it is longer than the doubt about it.
-            let is_delay = plan.act == Act::Pause && idle_plans <= 3;
+            // The first few pauses are only the delay before an input or an owed output, and a silence is
+            // an observation only if it is longer than the doubt about it.
+            let is_delay = (plan.act == Act::Pause || view.deadline.is_some()) && idle_plans <= 3;
             let is_long = session.now().minus(view.now)? > pace.latency.plus(pace.latency)?;
             bench.run.steps += u64::from(!sent && !is_delay && is_long);
         }

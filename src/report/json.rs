@@ -72,6 +72,16 @@ pub struct Assertion {
     explanation: Explanation,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     design: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    components: Vec<Moment>,
+}
+
+#[derive(Serialize)]
+struct Moment {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<crate::time::Time>,
+    event: Option<String>,
+    parts: BTreeMap<String, String>,
 }
 
 #[derive(Serialize)]
@@ -247,7 +257,26 @@ impl Assertion {
         }
         let counterexample = found.map(|found| found.trace.iter().map(|line| line.text.clone()).collect());
         let design = found.map(|found| places(sources, &found.design)).unwrap_or_default();
-        Assertion { index, text, verdict, states, transitions, seconds, counterexample, explanation, design }
+        let moments = found.into_iter().flat_map(|found| found.moments.clone());
+        let components = moments
+            .map(|moment| Moment {
+                time: moment.time,
+                event: moment.event,
+                parts: moment.shares.into_iter().collect(),
+            })
+            .collect();
+        Assertion {
+            components,
+            index,
+            text,
+            verdict,
+            states,
+            transitions,
+            seconds,
+            counterexample,
+            explanation,
+            design,
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reports for a terminal.
 
 use super::{distinct_lines, printable};
-use crate::check::{Counterexample, Outcome};
+use crate::check::{Counterexample, Moment, Outcome};
 use crate::eval::Evaluator;
 use crate::halt::{Span, excerpt};
 use crate::online::{Measure, Repeat, Replay, Run, Shrinking, Tally};
@@ -14,7 +14,13 @@ const LONGEST_COUNTEREXAMPLE: usize = 60;
 const LONGEST_RUN: usize = 12;
 const MOST_SOURCE_LINES: usize = 6;
 
-pub fn assertion(sources: &Sources, index: usize, text: &str, outcome: &Outcome) -> String {
+pub fn assertion(
+    sources: &Sources,
+    index: usize,
+    text: &str,
+    outcome: &Outcome,
+    by_component: bool,
+) -> String {
     let mut report = format!("{index}. {text}: {}", outcome.verdict.name());
     if outcome.verdict != Verdict::Error {
         let _ = write!(report, " ({}, {:.3} s)", count(outcome.states, "state"), outcome.seconds);
@@ -22,7 +28,10 @@ pub fn assertion(sources: &Sources, index: usize, text: &str, outcome: &Outcome)
     report.push('\n');
     if outcome.verdict != Verdict::Pass {
         outcome.reason.iter().for_each(|reason| line(&mut report, reason));
-        outcome.counterexample.iter().for_each(|found| counterexample(&mut report, sources, found));
+        outcome
+            .counterexample
+            .iter()
+            .for_each(|found| counterexample(&mut report, sources, found, by_component));
     }
     outcome.notes.iter().for_each(|note| line(&mut report, &format!("note: {note}")));
     printable(&report)
@@ -172,7 +181,7 @@ pub fn test(eval: &Evaluator<'_>, index: usize, purpose: &str, tested: &Run) -> 
     printable(&format!("{index}. {}: {purpose}\n{details}", tested.verdict.name()))
 }
 
-fn counterexample(report: &mut String, sources: &Sources, found: &Counterexample) {
+fn counterexample(report: &mut String, sources: &Sources, found: &Counterexample, by_component: bool) {
     let rows = found.trace.iter().filter_map(|step| {
         let text = match step.text.split_once(' ') {
             _ if found.timed => step.text.as_str(),
@@ -199,7 +208,32 @@ fn counterexample(report: &mut String, sources: &Sources, found: &Counterexample
     );
     section(report, "the specification allowed", found.allowed.clone());
     section(report, "the specification stood at", source_lines(sources, &found.specification));
+    if by_component {
+        section(report, "by component", moments(&found.moments));
+    } else if !found.moments.is_empty() {
+        line(report, "(--components shows what each component did, with the hidden events)");
+    }
     section(report, "the design stood at", source_lines(sources, &found.design));
+}
+
+/// Each step of the whole, and then the events of each component.
+fn moments(moments: &[Moment]) -> Vec<String> {
+    let whole = |moment: &Moment| {
+        let event = moment.event.clone().unwrap_or_else(|| "(hidden)".to_owned());
+        moment.time.map_or(event.clone(), |time| format!("{time}  {event}"))
+    };
+    let width = moments.iter().map(|moment| whole(moment).len()).max().unwrap_or(0).min(40);
+    let mut own = indexmap::IndexMap::<&str, Vec<&str>>::new();
+    moments
+        .iter()
+        .flat_map(|moment| &moment.shares)
+        .for_each(|(name, event)| own.entry(name).or_default().push(event));
+    let steps = moments.iter().map(|moment| {
+        let shares: Vec<String> =
+            moment.shares.iter().map(|(name, event)| format!("{name}: {event}")).collect();
+        format!("{:width$}  {}", whole(moment), shares.join(";  "))
+    });
+    steps.chain(own.iter().map(|(name, events)| format!("{name} did <{}>", events.join(", ")))).collect()
 }
 
 /// Lines in the trace format, in columns, each with a comment.

@@ -1,4 +1,5 @@
-//! The decisions about tokens that need context: line ends, `<`, `@`, numbers and `input`.
+//! The decisions about tokens that need context: line ends, `<`, `@`, numbers and the words that are
+//! keywords only in place.
 
 use super::Dialect;
 use super::token::{Token, Unreadable};
@@ -15,7 +16,9 @@ pub type Placed<'a> = (usize, Token<'a>, usize);
 enum Open {
     Bracket,
     Sequence,
+    Map,
     Let,
+    Section,
     /// A replicated operator or a lambda, up to its `@`.
     Binder,
 }
@@ -28,6 +31,9 @@ struct Layout<'a> {
     /// The index in `raw` of the token after the current one.
     next: usize,
     open: Vec<Open>,
+    modules: usize,
+    /// The index in `raw` of the `{` of the latest `Timed`.
+    section: Option<usize>,
     out: Vec<Placed<'a>>,
 }
 
@@ -37,8 +43,17 @@ pub fn tokens<'a>(
     dialect: Dialect,
     start: Token<'a>,
 ) -> Result<Vec<Placed<'a>>, Problem> {
-    let mut layout =
-        Layout { text, file, dialect, raw: Vec::new(), next: 0, open: Vec::new(), out: vec![(0, start, 0)] };
+    let mut layout = Layout {
+        text,
+        file,
+        dialect,
+        raw: Vec::new(),
+        next: 0,
+        open: Vec::new(),
+        modules: 0,
+        section: None,
+        out: vec![(0, start, 0)],
+    };
     for (token, range) in Token::lexer(text).spanned() {
         let token = token
             .map_err(|why| unreadable(why, &text[range.start..], layout.span(range.start, range.end)))?;
@@ -46,6 +61,7 @@ pub fn tokens<'a>(
     }
     while let Some(&placed) = layout.raw.get(layout.next) {
         layout.next += 1;
+        let placed = (placed.0, layout.closing_word(placed.1), placed.2);
         if start == Token::StartScript && layout.breaks_before(placed) {
             let end = layout.last().2;
             layout.out.push((end, Token::Break, end));
@@ -75,10 +91,51 @@ impl<'a> Layout<'a> {
 
     fn breaks_before(&self, (start, token, _): Placed<'a>) -> bool {
         let (_, last, end) = self.last();
-        matches!(self.open.last(), None | Some(Open::Let))
+        matches!(self.open.last(), None | Some(Open::Let | Open::Section))
             && ends_operand(last)
             && starts_declaration(token)
             && self.text[end..start].contains('\n')
+    }
+
+    /// The tokens that never start a declaration, though their spelling could.
+    fn closing_word(&mut self, token: Token<'a>) -> Token<'a> {
+        match token {
+            Token::Name("exports") if self.modules > 0 => Token::Exports,
+            Token::Name("endmodule") if self.modules > 0 => {
+                self.modules -= 1;
+                Token::EndModule
+            }
+            Token::OpenCurly if self.section == Some(self.next - 1) => Token::OpenSection,
+            other => other,
+        }
+    }
+
+    /// A word at the start of a declaration, where what follows shows that it is no name.
+    fn opening_word(&mut self, word: &'a str) -> Token<'a> {
+        use Token::*;
+        let before_name = matches!(self.raw.get(self.next), Some((_, Name(_), _)));
+        match word {
+            "module" if before_name => {
+                self.modules += 1;
+                Module
+            }
+            "instance" if before_name => Instance,
+            "external" | "transparent" if before_name => Import,
+            "inputs" if before_name && self.dialect == Dialect::Timed => Inputs,
+            "outputs" if before_name && self.dialect == Dialect::Timed => Outputs,
+            "Timed" => {
+                let mut depth = 0;
+                let outside = self.raw[self.next..].iter().position(|&(_, token, _)| {
+                    let is_outside = depth == 0 && token != OpenRound;
+                    depth += i32::from(token == OpenRound) - i32::from(token == CloseRound);
+                    is_outside
+                });
+                self.section =
+                    outside.map(|ahead| self.next + ahead).filter(|&at| self.raw[at].1 == OpenCurly);
+                if self.section.is_some() { Timed } else { Name(word) }
+            }
+            _ => Name(word),
+        }
     }
 
     fn place(&mut self, (start, token, mut end): Placed<'a>) -> Result<(), Problem> {
@@ -90,7 +147,33 @@ impl<'a> Layout<'a> {
             Digits(_) => Number(self.number(start, &mut end)?),
             Name("input") if timed && self.next_on_line(end) == Some(Channel) => Input,
             Name("output") if timed && self.next_on_line(end) == Some(Channel) => Output,
+            Name(word) if matches!(last, StartScript | Break | Let | Exports | OpenSection) => {
+                self.opening_word(word)
+            }
+            Property(text) => match text.trim_start_matches([':', '[']).trim_start().get(..3) {
+                Some("has") => HasTrace(text),
+                Some("tau") => TauPriority,
+                Some("par") => PartialOrder,
+                _ => token,
+            },
+            OpenRound if self.touching(0, end).is_some_and(|next| next.0 == Bar) => {
+                (self.next, end) = (self.next + 1, end + 1);
+                OpenMap
+            }
+            OpenRound
+                if self.touching(0, end) == Some((Parallel, end + 2))
+                    && self.touching(1, end + 2) == Some((CloseRound, end + 3)) =>
+            {
+                self.next += 2;
+                self.out.extend([(start, OpenMap, end + 1), (end + 1, CloseMap, end + 3)]);
+                return Ok(());
+            }
+            Bar if innermost == Some(Open::Map) && self.touching(0, end) == Some((CloseRound, end + 1)) => {
+                (self.next, end) = (self.next + 1, end + 1);
+                CloseMap
+            }
             OpenSquare if timed && matches!(last, Arrow | Timeout | Interrupt) => OpenWindow,
+            Within if timed && innermost != Some(Open::Let) => Patience,
             Not if matches!(last, Assert | StartAssertion) => Deny,
             Less if !infix => OpenSequence,
             From if !infix => {
@@ -111,6 +194,14 @@ impl<'a> Layout<'a> {
                 self.out.extend([(start, CloseSequence, start + 1), (start + 1, Same, end + 1)]);
                 return Ok(());
             }
+            AtLeast
+                if innermost == Some(Open::Sequence) && self.touching(0, end) == Some((Greater, end + 1)) =>
+            {
+                self.next += 1;
+                self.open.pop();
+                self.out.extend([(start, CloseSequence, start + 1), (start + 1, Wants, end + 1)]);
+                return Ok(());
+            }
             At if innermost != Some(Open::Binder) && timed => Stamp,
             other => other,
         };
@@ -126,7 +217,9 @@ impl<'a> Layout<'a> {
     fn nest(&mut self, token: Token<'a>, infix: bool) {
         use Token::*;
         let replicates = match token {
-            External | Internal | Interleave | Parallel | Semicolon | Backslash | OpenShared => !infix,
+            External | Internal | Interleave | Parallel | Semicolon | Backslash | OpenShared | OpenChoice => {
+                !infix
+            }
             // After `@`, a bracket holds the alphabet of a replicated `||`.
             OpenSquare => !infix && self.last().1 != At,
             _ => false,
@@ -136,13 +229,18 @@ impl<'a> Layout<'a> {
         }
         let innermost = self.open.last().copied();
         match token {
-            OpenRound | OpenCurly | OpenSquare | OpenWindow | OpenClosure | OpenRename | OpenShared => {
+            OpenRound | OpenCurly | OpenSquare | OpenWindow | OpenClosure | OpenRename | OpenShared
+            | OpenChoice | OpenInterrupt => {
                 self.open.push(Open::Bracket);
             }
             OpenSequence => self.open.push(Open::Sequence),
+            OpenMap => self.open.push(Open::Map),
             Let => self.open.push(Open::Let),
+            OpenSection => self.open.push(Open::Section),
             CloseRound | CloseCurly | CloseSquare | CloseClosure | CloseRename | CloseShared
-            | CloseException | CloseSequence => drop(self.open.pop()),
+            | CloseException | CloseSequence | CloseChoice | CloseInterrupt | CloseMap => {
+                drop(self.open.pop())
+            }
             Within if innermost == Some(Open::Let) => drop(self.open.pop()),
             At if innermost == Some(Open::Binder) => drop(self.open.pop()),
             _ => {}
@@ -195,6 +293,9 @@ fn ends_operand(token: Token<'_>) -> bool {
             | Bool(_)
             | Wildcard
             | Property(_)
+            | PartialOrder
+            | EndModule
+            | CloseMap
             | CloseRound
             | CloseCurly
             | CloseClosure

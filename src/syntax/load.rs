@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 const PRELUDE: &str = include_str!("../../library/prelude.tcsp");
 const REQUIREMENTS: &str = include_str!("../../library/requirements.tcsp");
 const DEEPEST_INCLUDES: usize = 200;
+const MOST_FILES: usize = 10_000;
 
 /// Whether `include "requirements"` would bring in this name.
 pub fn library_defines(name: &str) -> bool {
@@ -99,7 +100,7 @@ impl Script {
         match parse(&self.sources, file, &mut self.tree, start)? {
             Parsed::Expression(expression) => self.expressions.push((layer, expression)),
             Parsed::Assertion(assertion) => self.assertions.push(assertion),
-            Parsed::Script(_) => {}
+            Parsed::Script(_) | Parsed::Signature(_) => {}
         }
         Ok(())
     }
@@ -117,17 +118,55 @@ impl Script {
     ) -> Result<(), Problem> {
         let layer = if name == LIBRARY_NAME { Layer::Library } else { layer };
         let file = self.sources.add(name.to_owned(), text, Dialect::of(Path::new(name)));
-        if let Parsed::Script(declarations) = parse(&self.sources, file, &mut self.tree, Token::StartScript)?
-        {
-            for declaration in declarations {
-                match declaration {
-                    Declaration::Include(target) => include(self, &target)?,
-                    Declaration::Equation(_) => self.declarations.push((layer, declaration)),
-                    _ if layer == Layer::Variant => {}
-                    _ => self.declarations.push((layer, declaration)),
+        match parse(&self.sources, file, &mut self.tree, Token::StartScript)? {
+            Parsed::Script(block) => self.add_block(block, layer, include),
+            _ => Ok(()),
+        }
+    }
+
+    fn add_block(
+        &mut self,
+        block: Vec<Declaration>,
+        layer: Layer,
+        include: Includer<'_>,
+    ) -> Result<(), Problem> {
+        for mut declaration in block {
+            match &mut declaration {
+                Declaration::Include(target) => {
+                    include(self, target)?;
+                    continue;
                 }
+                Declaration::Timed { block, .. } => self.fill_in(block, layer, include)?,
+                Declaration::Module(module) => {
+                    // Two modules may each include the same file.
+                    let files = std::mem::take(&mut self.files);
+                    self.fill_in(&mut module.private, layer, include)?;
+                    self.fill_in(&mut module.exported, layer, include)?;
+                    self.files = files;
+                }
+                _ => {}
+            }
+            if layer != Layer::Variant
+                || matches!(declaration, Declaration::Equation(_) | Declaration::Timed { .. })
+            {
+                self.declarations.push((layer, declaration));
             }
         }
+        Ok(())
+    }
+
+    /// Puts the includes of an inner block in place. The library stays outside.
+    fn fill_in(
+        &mut self,
+        block: &mut Vec<Declaration>,
+        layer: Layer,
+        include: Includer<'_>,
+    ) -> Result<(), Problem> {
+        let first = self.declarations.len();
+        self.add_block(std::mem::take(block), layer, include)?;
+        let (own, others): (Vec<_>, _) = self.declarations.drain(first..).partition(|entry| entry.0 == layer);
+        self.declarations.extend(others);
+        block.extend(own.into_iter().map(|entry| entry.1));
         Ok(())
     }
 
@@ -175,6 +214,9 @@ impl Script {
         let identity = path.canonicalize().unwrap_or_else(|_| path.clone());
         if reading.contains(&identity) {
             return Err(Problem::at(target.span, format!("{} includes itself", path.display())));
+        }
+        if self.bundle.len() > MOST_FILES {
+            return Err(Problem::at(target.span, format!("the model has more than {MOST_FILES} includes")));
         }
         if reading.len() > DEEPEST_INCLUDES {
             return Err(Problem::at(target.span, format!("includes nest more than {DEEPEST_INCLUDES} deep")));

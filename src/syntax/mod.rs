@@ -1,5 +1,6 @@
 //! Text to syntax tree: tokens, layout, the grammar's actions and includes.
 
+mod blocks;
 mod build;
 mod layout;
 mod load;
@@ -11,7 +12,7 @@ mod tree;
 mod walk;
 
 pub use load::{Bundled, Layer, Script, library_defines};
-pub use parse::parse_literal;
+pub use parse::{parse_literal, parse_signature};
 pub use source::{Dialect, Sources, read_text};
 pub use tree::*;
 

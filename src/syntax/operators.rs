@@ -7,15 +7,16 @@ use super::{Expr, ExprId, Operator, Process, Tree};
 
 pub enum Link {
     Operand(Operator, ExprId),
-    Hide(ExprId),
+    /// Hiding or projection, with its set.
+    Hide(fn(ExprId, ExprId) -> Process, ExprId),
 }
 
 fn tightness(operator: &Operator) -> u8 {
     match operator {
         Operator::Sequence => 7,
         Operator::Timeout(_) => 6,
-        Operator::Interrupt(_) => 5,
-        Operator::External => 4,
+        Operator::Interrupt(_) | Operator::SharedInterrupt(_) => 5,
+        Operator::External | Operator::SharedChoice(_) => 4,
         Operator::Internal => 3,
         Operator::Exception(_) | Operator::Shared(_) | Operator::Alphabetised(..) | Operator::Linked(_) => 2,
         Operator::Interleave => 1,
@@ -32,14 +33,18 @@ pub fn group(tree: &mut Tree, first: ExprId, links: Vec<Link>) -> ExprId {
     let mut last = first;
     for link in links {
         match link {
-            Link::Hide(events) => {
+            Link::Hide(form, events) => {
                 let process = reduce(tree, &mut waiting, last, 0);
                 let span = tree.span(process).to(tree.span(events));
-                last = tree.add(Expr::Process(Process::Hide(process, events)), span);
+                last = tree.add(Expr::Process(form(process, events)), span);
             }
             Link::Operand(operator, operand) => {
                 let level = tightness(&operator);
-                last = reduce(tree, &mut waiting, last, level + u8::from(is_associative(&operator)));
+                last = reduce(tree, &mut waiting, last, level + 1);
+                let joins = |open: &Operator| is_associative(open) && is_associative(&operator);
+                if !waiting.last().is_some_and(|(open, _)| joins(open)) {
+                    last = reduce(tree, &mut waiting, last, level);
+                }
                 match waiting.last_mut() {
                     Some((open, operands)) if tightness(open) == level => operands.push(last),
                     _ => waiting.push((operator, vec![last])),

@@ -4,7 +4,7 @@ use super::build::{Builder, Parsed};
 use super::grammar::InputParser;
 use super::layout::{self, Placed};
 use super::token::Token;
-use super::{Dialect, ExprId, Sources, Tree};
+use super::{Dialect, ExprId, Signature, Sources, Tree};
 use crate::halt::{Problem, Span, excerpt};
 use lalrpop_util::ParseError;
 
@@ -16,8 +16,11 @@ pub fn parse(
 ) -> Result<Parsed, Problem> {
     let source = sources.file(file);
     let tokens = layout::tokens(&source.text, file, source.dialect, start)?;
-    let mut builder = Builder { tree, file, dialect: source.dialect };
+    let mut builder = Builder { tree, file, dialect: source.dialect, stray: Default::default() };
     let parsed = InputParser::new().parse(&mut builder, tokens.iter().copied().map(Ok));
+    if let (Ok(_), Some(&stray)) = (&parsed, builder.stray.first()) {
+        return Err(Problem::at(builder.tree.span(stray), "this can stand only in a pattern"));
+    }
     parsed.map_err(|error| {
         let (at, expected) = match error {
             ParseError::User { error } => return error,
@@ -45,12 +48,21 @@ pub fn parse(
 /// Reads one expression that stands apart from any script, such as an event in a log.
 pub fn parse_literal(text: &str) -> Option<(Tree, ExprId)> {
     let mut tree = Tree::default();
-    let tokens = layout::tokens(text, 0, Dialect::Timed, Token::StartExpression).ok()?;
-    let mut builder = Builder { tree: &mut tree, file: 0, dialect: Dialect::Timed };
-    match InputParser::new().parse(&mut builder, tokens.into_iter().map(Ok)) {
-        Ok(Parsed::Expression(root)) => Some((tree, root)),
-        _ => None,
-    }
+    let Parsed::Expression(root) = parse_apart(text, &mut tree, Token::StartExpression)? else { return None };
+    Some((tree, root))
+}
+
+pub fn parse_signature(text: &str) -> Option<Signature> {
+    let Parsed::Signature(signature) = parse_apart(text, &mut Tree::default(), Token::StartSignature)? else {
+        return None;
+    };
+    Some(signature)
+}
+
+fn parse_apart(text: &str, tree: &mut Tree, start: Token<'static>) -> Option<Parsed> {
+    let tokens = layout::tokens(text, 0, Dialect::Timed, start).ok()?;
+    let mut builder = Builder { tree, file: 0, dialect: Dialect::Timed, stray: Default::default() };
+    InputParser::new().parse(&mut builder, tokens.into_iter().map(Ok)).ok()
 }
 
 /// Advice for the slips that newcomers make.
@@ -91,8 +103,8 @@ fn unclosed<'a>(tokens: &[Placed<'a>]) -> Option<Placed<'a>> {
     let mut open = Vec::new();
     for &placed in tokens {
         match placed.1 {
-            OpenRound | OpenCurly | OpenClosure | OpenSequence => open.push(placed),
-            CloseRound | CloseCurly | CloseClosure | CloseSequence => drop(open.pop()),
+            OpenRound | OpenCurly | OpenClosure | OpenSequence | OpenSection | OpenMap => open.push(placed),
+            CloseRound | CloseCurly | CloseClosure | CloseSequence | CloseMap => drop(open.pop()),
             _ => {}
         }
     }
@@ -115,6 +127,7 @@ fn expectation(expected: &[String]) -> Option<String> {
         "then",
         "else",
         "within",
+        "endmodule",
         "=",
         "@",
         "refinement",

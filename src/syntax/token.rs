@@ -19,7 +19,7 @@ pub enum Unreadable {
 pub enum Token<'a> {
     #[token("{-", skip_comment)]
     Comment,
-    #[regex(r"\p{XID_Start}[\p{XID_Continue}']*|_[\p{XID_Continue}']+")]
+    #[regex(r"(\p{XID_Start}[\p{XID_Continue}']*::)*(\p{XID_Start}[\p{XID_Continue}']*|_[\p{XID_Continue}']+)")]
     Name(&'a str),
     #[regex("[0-9]+")]
     Digits(&'a str),
@@ -27,11 +27,15 @@ pub enum Token<'a> {
     Text(&'a str),
     #[regex(r"'([^'\\\n]|\\[^\n])'")]
     Char(&'a str),
-    #[regex(r":\[[a-z \t\-]+(\[[A-Za-z \t]*\][ \t]*)?\]")]
+    #[regex(r":\[[a-z \t\n\-]+(\[[A-Za-z \t]*\][ \t\n]*)?\]")]
     Property(&'a str),
     #[token("[T=", |_| Relation::Untimed(Model::Traces))]
     #[token("[F=", |_| Relation::Untimed(Model::Failures))]
     #[token("[FD=", |_| Relation::Untimed(Model::FailuresDivergences))]
+    #[token("[V=", |_| Relation::Refusals { throughout: false, divergence: false })]
+    #[token("[VD=", |_| Relation::Refusals { throughout: false, divergence: true })]
+    #[token("[R=", |_| Relation::Refusals { throughout: true, divergence: false })]
+    #[token("[RD=", |_| Relation::Refusals { throughout: true, divergence: true })]
     #[token("[TT=", |_| Relation::Timed(TimedRelation::Traces))]
     #[token("[TF=", |_| Relation::Timed(TimedRelation::Failures))]
     #[token("[TFO=", |_| Relation::Timed(TimedRelation::FailuresOutputs))]
@@ -70,13 +74,20 @@ pub enum Token<'a> {
     #[token("[|")] OpenShared,
     #[token("|]")] CloseShared,
     #[token("|>")] CloseException,
+    #[token("[+")] OpenChoice,
+    #[token("+]")] CloseChoice,
+    #[token("/+")] OpenInterrupt,
+    #[token("+\\")] CloseInterrupt,
 
     #[token("_")] Wildcard,
     #[token(",")] Comma,
     #[token(".")] Dot,
     #[token("..")] DotDot,
     #[token(":")] Colon,
+    #[token("::")] HasType,
     #[token("=")] Equals,
+    #[token("=>")] Wants,
+    #[token("=>*")] Extends,
     #[token("|")] Bar,
     #[token("@")] At,
     #[token("@@")] AtAt,
@@ -108,12 +119,30 @@ pub enum Token<'a> {
     #[token("||")] Parallel,
     #[token("|||")] Interleave,
     #[token("\\")] Backslash,
+    #[token("|\\")] Project,
 
     Number(Time),
     Input,
     Output,
+    Inputs,
+    Outputs,
+    Module,
+    Exports,
+    EndModule,
+    Instance,
+    Import,
+    Timed,
+    /// The `{` of a `Timed` section.
+    OpenSection,
+    OpenMap,
+    CloseMap,
+    HasTrace(&'a str),
+    TauPriority,
+    PartialOrder,
     OpenSequence,
     CloseSequence,
+    /// The `within` of a channel.
+    Patience,
     /// The `not` of `assert not`.
     Deny,
     /// The `@` of `a@u`.
@@ -126,6 +155,7 @@ pub enum Token<'a> {
     StartScript,
     StartExpression,
     StartAssertion,
+    StartSignature,
 }
 
 fn skip_comment<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> FilterResult<(), Unreadable> {

@@ -12,7 +12,7 @@ pub struct ExprId(pub u32);
 /// All the expressions of a script.
 #[derive(Debug, Default)]
 pub struct Tree {
-    exprs: Vec<Expr>,
+    pub(super) exprs: Vec<Expr>,
     spans: Vec<Span>,
 }
 
@@ -44,7 +44,7 @@ impl std::ops::Index<ExprId> for Tree {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Expr {
     Number(Time),
     Bool(bool),
@@ -63,7 +63,9 @@ pub enum Expr {
     Collect(Collection, Vec<ExprId>, Vec<Statement>),
     Range(Collection, ExprId, Option<ExprId>),
     If(ExprId, ExprId, ExprId),
-    Let(Vec<Equation>, ExprId),
+    /// Keys and values in turn.
+    Map(Vec<ExprId>),
+    Let(Vec<Declaration>, ExprId),
     Lambda(Vec<ExprId>, ExprId),
     /// The pattern `p @@ q`.
     Both(ExprId, ExprId),
@@ -75,6 +77,8 @@ pub enum Unary {
     Negate,
     Length,
     Not,
+    /// Joins the ranges of a comprehension such as `{a..b | statements}`.
+    Flatten,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,13 +121,15 @@ pub enum Statement {
     Condition(ExprId),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Process {
     Prefix(Prefix),
     Guard(ExprId, ExprId),
     /// Two or more operands; only the associative operators have more than two.
     Compose(Operator, Vec<ExprId>),
     Hide(ExprId, ExprId),
+    /// `P |\ A` hides all but `A`.
+    Project(ExprId, ExprId),
     Rename(ExprId, Pairs),
     Replicate(Operator, Vec<Statement>, ExprId),
     /// `|| statements @ [alphabet] process`
@@ -132,7 +138,7 @@ pub enum Process {
     Delayed(Window, ExprId),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Prefix {
     pub event: ExprId,
     pub fields: Vec<Field>,
@@ -172,19 +178,22 @@ impl Window {
 }
 
 /// The body of a renaming or of a linked parallel.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Pairs {
     pub pairs: Vec<(ExprId, ExprId)>,
     pub statements: Vec<Statement>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Operator {
     Sequence,
     Timeout(Option<Window>),
     Interrupt(Option<Window>),
     External,
     Internal,
+    /// `[+ A +]` and `/+ A +\`
+    SharedChoice(ExprId),
+    SharedInterrupt(ExprId),
     Exception(ExprId),
     Shared(ExprId),
     Alphabetised(ExprId, ExprId),
@@ -210,7 +219,7 @@ pub enum Direction {
     Output,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Declaration {
     Equation(Equation),
     Channel {
@@ -225,6 +234,55 @@ pub enum Declaration {
     Assert(Assertion),
     Print(ExprId),
     Include(Named),
+    /// `external` or `transparent`.
+    Import(Vec<Named>),
+    /// `inputs` or `outputs`, for channels that were declared without a direction.
+    Directions(Direction, Vec<Named>),
+    Annotation(Vec<Named>, Rc<Signature>),
+    Timed {
+        keyword: Span,
+        function: Option<ExprId>,
+        block: Vec<Declaration>,
+    },
+    Module(Module),
+    Instance {
+        name: Named,
+        module: Named,
+        arguments: Vec<ExprId>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub name: Named,
+    pub parameters: Vec<ExprId>,
+    pub private: Vec<Declaration>,
+    pub exported: Vec<Declaration>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Signature {
+    /// Each is a class and a type variable.
+    pub constraints: Vec<(Named, Named)>,
+    pub body: Type,
+}
+
+/// A type as it is written.
+#[derive(Clone, Debug)]
+pub enum Type {
+    Name(Named),
+    /// Only the start of a signature can have these.
+    Constraint(Named, Named),
+    Set(Box<Type>),
+    Sequence(Box<Type>),
+    Map(Box<Type>, Box<Type>),
+    Tuple(Vec<Type>),
+    Function(Vec<Type>, Box<Type>),
+    Dot(Box<Type>, Box<Type>),
+    /// `a => b` becomes a `b` when an `a` is dotted on.
+    Wants(Box<Type>, Box<Type>),
+    /// `a =>* b` becomes a `b` after any number of fields.
+    Extends(Box<Type>, Box<Type>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -233,18 +291,40 @@ pub struct Assertion {
     pub span: Span,
     pub negated: bool,
     pub claim: Claim,
+    /// The events that yield to hidden steps, on both sides.
+    pub priority: Option<ExprId>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Claim {
     Refines { spec: ExprId, relation: Relation, design: ExprId },
     Has(ExprId, Property),
+    HasTrace { process: ExprId, model: Model, trace: ExprId },
+}
+
+impl Assertion {
+    pub fn processes(&self) -> Vec<ExprId> {
+        match self.claim {
+            Claim::Refines { spec, design, .. } => vec![spec, design],
+            Claim::Has(process, _) | Claim::HasTrace { process, .. } => vec![process],
+        }
+    }
+
+    pub fn parts(&self) -> Vec<ExprId> {
+        let trace = if let Claim::HasTrace { trace, .. } = self.claim { Some(trace) } else { None };
+        self.processes().into_iter().chain(trace).chain(self.priority).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
     Untimed(Model),
     Timed(TimedRelation),
+    /// Refusal testing sees a refusal before each event, and revivals only before the last.
+    Refusals {
+        throughout: bool,
+        divergence: bool,
+    },
 }
 
 /// The untimed semantic models.

@@ -1,198 +1,378 @@
-//! Turns declarations into definitions, layer by layer.
+//! Turns declarations into definitions, and runs the passes over them in order.
 
-use super::resolve::Resolver;
+use super::builtin::Reach;
+use super::resolve::{Node, Resolver};
+use super::scopes::{Context, Placed, Scopes, Target};
 use super::*;
 use crate::halt::{Problem, Span};
-use crate::syntax::{Claim, Declaration, Equation, Expr, ExprId, Layer, Name, Named, Script, Sources};
+use crate::syntax::{
+    Declaration, Dialect, Direction, Equation, Expr, ExprId, Layer, Name, Named, Script, Signature, Sources,
+};
 use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+const LAYERS: [Layer; 4] = [Layer::Prelude, Layer::Library, Layer::User, Layer::Variant];
+pub(super) const PRELUDE_SCOPE: usize = 1;
 
 /// On failure the sources come back, for showing the problems.
 pub fn resolve(script: Script) -> Result<Program, (Sources, Vec<Problem>)> {
-    let Script { sources, tree, declarations, expressions, assertions, bundle, .. } = script;
-    let mut resolver = Resolver::new(&tree, &sources);
-    for layer in [Layer::Prelude, Layer::Library, Layer::User, Layer::Variant] {
-        let own: Vec<_> =
-            declarations.iter().filter(|(of, _)| *of == layer).map(|(_, declaration)| declaration).collect();
-        resolver.layer(&own);
-        expressions
-            .iter()
-            .filter(|(sees, _)| *sees == layer)
-            .for_each(|&(_, expression)| resolver.expression(expression));
+    let Script { sources, mut tree, declarations, expressions, assertions, bundle, .. } = script;
+    let mut scopes = Scopes::default();
+    let root = Context { scope: scopes.add(None), ..Context::default() };
+    for &(name, builtin, reach, _) in Builtin::ALL {
+        let named = Named { name: name.into(), span: Span::default() };
+        scopes.enter(&sources, &named, Target::Value(Meaning::Builtin(builtin), reach), root);
     }
+    // Each layer is a scope inside the one before.
+    let layers = LAYERS.map(|layer| Context { scope: scopes.add(Some(layer as usize)), ..root });
+    for (layer, declaration) in declarations {
+        scopes.place(&sources, &mut tree, vec![declaration], layers[layer as usize]);
+    }
+    scopes.make_instances(&sources, &mut tree);
+    if !scopes.problems.is_empty() {
+        return Err((sources, in_order(scopes.problems)));
+    }
+    let placed = std::mem::take(&mut scopes.placed);
+    let mut resolver = Resolver::new(&tree, &sources, scopes);
+    resolver.declare(&placed);
+    expressions
+        .iter()
+        .for_each(|&(layer, expression)| resolver.outside(layers[layer as usize], [expression]));
     if !assertions.is_empty() {
-        resolver.program.assertions = assertions;
-        resolver.program.prints.clear();
-        resolver.program.assertions.clone().iter().for_each(|assertion| resolver.claim(assertion.claim));
+        assertions
+            .iter()
+            .for_each(|assertion| resolver.outside(layers[Layer::User as usize], assertion.parts()));
+        (resolver.program.assertions, resolver.program.prints) = (assertions, Vec::new());
     }
-    let Resolver { program, mut problems, .. } = resolver;
-    if !problems.is_empty() {
-        problems.sort_by_key(|problem| problem.span);
-        problems.dedup();
-        return Err((sources, problems));
+    let Resolver { program, scopes, uses, .. } = resolver;
+    if !scopes.problems.is_empty() {
+        return Err((sources, in_order(scopes.problems)));
     }
     let expressions = expressions.into_iter().map(|(_, expression)| expression).collect();
     let mut program = Program { sources, tree, expressions, bundle, ..program };
-    processes::mark(&mut program);
-    let errors = lint::impossible_delays(&program);
+    let (groups, mut errors) = order::groups(&mut program, &uses);
+    errors.extend(infer::infer(&mut program, &groups));
+    errors.extend(lint::impossible_delays(&program));
     if !errors.is_empty() {
-        return Err((program.sources, errors));
+        return Err((program.sources, in_order(errors)));
     }
-    program.warnings = lint::slips(&program);
+    program.warnings =
+        in_order([lint::slips(&program), suspects::suspects(&program, &groups, &uses)].concat());
     Ok(program)
 }
 
+/// The copies of a module have their problems at the same places.
+fn in_order(mut problems: Vec<Problem>) -> Vec<Problem> {
+    problems.sort_by_key(|problem| problem.span);
+    problems.dedup_by(|one, other| one.span == other.span);
+    problems
+}
+
+/// The definitions of one scope or one `let`, while its declarations are read.
+#[derive(Default)]
+pub(super) struct Functions {
+    by_name: FxHashMap<(usize, Name), DefinitionId>,
+    /// The definition that the last equation went to.
+    latest: Option<DefinitionId>,
+}
+
 impl Resolver<'_> {
-    fn layer(&mut self, declarations: &[&Declaration]) {
-        let mut taken = FxHashMap::default();
-        let first = self.program.definitions.len();
-        let mut equations = Vec::new();
-        for declaration in declarations {
+    fn declare(&mut self, placed: &[Placed]) {
+        placed.iter().for_each(|placed| self.declare_tags(&placed.declaration, placed.context));
+        let mut functions = Functions::default();
+        for Placed { declaration, context, reader } in placed {
+            let first = self.program.definitions.len();
+            self.context = *context;
             match declaration {
-                Declaration::Equation(equation) => equations.push(*equation),
-                Declaration::Channel { names, direction, fields, within } => {
-                    if let (Some(bound), false) =
-                        (within, *direction == Some(crate::syntax::Direction::Output))
-                    {
-                        self.report(*bound, "only an `output channel` can have `within`");
-                    }
-                    for named in names {
-                        let tag = self.tag(named, *fields, &mut taken);
-                        let info = &mut self.program.tags[tag.0 as usize];
-                        (info.is_channel, info.direction, info.within) = (true, *direction, *within);
-                    }
-                }
-                Declaration::Datatype(named, alternatives) => {
-                    let tags = alternatives
-                        .iter()
-                        .map(|(name, fields)| self.tag(name, *fields, &mut taken))
-                        .collect();
-                    self.define(named, Form::Datatype(tags));
-                }
-                Declaration::Subtype(named, parts) => drop(self.define(named, Form::Subtype(parts.clone()))),
-                Declaration::Nametype(named, body) => drop(self.define(named, Form::Nametype(*body))),
-                Declaration::Assert(assertion) => self.program.assertions.push(*assertion),
-                Declaration::Print(expression) => self.program.prints.push(*expression),
-                Declaration::Include(_) => {}
+                Declaration::Equation(equation) => self.equation(*equation, &mut functions),
+                Declaration::Subtype(named, parts) => _ = self.define(named, Form::Subtype(parts.clone())),
+                Declaration::Nametype(named, body) => _ = self.define(named, Form::Nametype(*body)),
+                _ => {}
+            }
+            for index in first..self.program.definitions.len() {
+                self.contexts[index] = *reader;
+                self.publish(DefinitionId(index as u32), *context);
             }
         }
-        self.equations(&equations);
-        let ids = (first as u32..self.program.definitions.len() as u32).map(DefinitionId);
-        for id in ids.clone() {
-            let name = self.claim_name(id, &mut taken);
-            self.globals.insert(name, Meaning::Global(id));
+        let count = self.program.definitions.len() as u32;
+        for Placed { declaration, context, .. } in placed {
+            self.context = *context;
+            self.attach(declaration);
         }
-        ids.for_each(|id| self.definition(id));
-        declarations.iter().for_each(|declaration| self.operands(declaration));
+        for (keyword, function, context) in self.scopes.sections.clone() {
+            self.context = context;
+            self.section(keyword, function);
+        }
+        self.scopes
+            .sections
+            .clone()
+            .into_iter()
+            .for_each(|(_, function, context)| self.outside(context, function));
+        for id in (0..count).map(DefinitionId) {
+            self.node = Some(Node::Definition(id));
+            self.definition(id);
+        }
+        placed.iter().for_each(|placed| self.operands(&placed.declaration, placed.context));
     }
 
-    /// Resolves the expressions of a declaration that belong to no definition.
-    fn operands(&mut self, declaration: &Declaration) {
+    fn declare_tags(&mut self, declaration: &Declaration, context: Context) {
+        self.context = context;
         match declaration {
-            Declaration::Channel { fields, within, .. } => {
-                fields.iter().chain(within).for_each(|&e| self.expression(e))
+            Declaration::Channel { names, direction, fields, within } => {
+                if let (Some(bound), false) = (within, *direction == Some(Direction::Output)) {
+                    self.report(*bound, "only an `output channel` can have `within`");
+                }
+                for named in names {
+                    let tag = self.tag(named, *fields, None);
+                    let info = &mut self.program.tags[tag.0 as usize];
+                    (info.is_channel, info.direction, info.within) = (!info.is_phantom, *direction, *within);
+                }
             }
-            Declaration::Datatype(_, alternatives) => {
-                alternatives.iter().filter_map(|(_, fields)| *fields).for_each(|e| self.expression(e));
+            Declaration::Datatype(named, alternatives) => {
+                let id = DefinitionId(self.program.definitions.len() as u32);
+                let tags =
+                    alternatives.iter().map(|(name, fields)| self.tag(name, *fields, Some(id))).collect();
+                self.define(named, Form::Datatype(tags));
+                self.publish(id, context);
             }
-            Declaration::Assert(assertion) => self.claim(assertion.claim),
-            Declaration::Print(expression) => self.expression(*expression),
             _ => {}
         }
     }
 
-    fn claim(&mut self, claim: Claim) {
-        match claim {
-            Claim::Refines { spec, design, .. } => {
-                [spec, design].into_iter().for_each(|e| self.expression(e))
-            }
-            Claim::Has(process, _) => self.expression(process),
-        }
-    }
-
-    fn tag(&mut self, named: &Named, fields: Option<ExprId>, taken: &mut FxHashMap<Name, Span>) -> Tag {
-        let tag = Tag(self.program.tags.len() as u32);
-        let Named { name, span } = named.clone();
-        self.take(&name, span, taken);
-        self.globals.insert(name.clone(), Meaning::Tag(tag));
-        self.program.tags_by_name.insert(name.clone(), tag);
+    fn tag(&mut self, named: &Named, fields: Option<ExprId>, datatype: Option<DefinitionId>) -> Tag {
+        let (tag, scope) = (Tag(self.program.tags.len() as u32), &self.scopes.all[self.context.scope]);
+        let (name, is_phantom): (Name, _) =
+            (format!("{}{}", scope.prefix, named.name).into(), scope.is_phantom);
+        self.program.tags_by_name.extend((!is_phantom).then(|| (name.clone(), tag)));
         self.program.tags.push(TagInfo {
             name,
-            span,
+            span: named.span,
             fields,
-            is_channel: false,
-            direction: None,
-            within: None,
+            datatype,
+            is_phantom,
+            ..TagInfo::default()
         });
+        self.scopes.enter(
+            self.sources,
+            named,
+            Target::Value(Meaning::Tag(tag), Reach::Everywhere),
+            self.context,
+        );
         tag
     }
 
-    pub(super) fn claim_name(&mut self, id: DefinitionId, taken: &mut FxHashMap<Name, Span>) -> Name {
-        let Definition { name, span, .. } = self.program.definition(id);
-        let (name, span) = (name.clone(), *span);
-        self.take(&name, span, taken);
-        name
+    /// Enters a definition in its scope, and qualifies its name.
+    fn publish(&mut self, id: DefinitionId, context: Context) {
+        let definition = &mut self.program.definitions[id.0 as usize];
+        let named = Named { name: definition.name.clone(), span: definition.span };
+        let prefix = &self.scopes.all[context.scope].prefix;
+        if !prefix.is_empty() {
+            definition.name = format!("{prefix}{}", named.name).into();
+        }
+        let mut reach = Reach::Everywhere;
+        if context.scope == PRELUDE_SCOPE {
+            reach = Reach::of(&named.name);
+            self.program.prelude.insert(named.name.clone(), id);
+        }
+        self.scopes.enter(self.sources, &named, Target::Value(Meaning::Global(id), reach), context);
     }
 
-    fn take(&mut self, name: &Name, span: Span, taken: &mut FxHashMap<Name, Span>) {
-        if let Some(other) = taken.insert(name.clone(), span) {
-            let help = format!("the other definition is at {}", self.sources.place(span.min(other)));
-            self.problems.push(Problem::at(span.max(other), format!("`{name}` is defined twice")).help(help));
+    /// For the declarations that add to other ones.
+    fn attach(&mut self, declaration: &Declaration) {
+        let own = |this: &Self, named: &Named| match this.scopes.all[this.context.scope]
+            .entries
+            .get(&named.name)?
+            .target
+        {
+            Target::Value(meaning, _) => Some(meaning),
+            _ => None,
+        };
+        match declaration {
+            Declaration::Import(names) => {
+                for named in names {
+                    if let (Some(meaning), None) = (self.import(named), own(self, named)) {
+                        self.scopes.enter(
+                            self.sources,
+                            named,
+                            Target::Value(meaning, Reach::Everywhere),
+                            self.context,
+                        );
+                    }
+                }
+            }
+            Declaration::Annotation(names, signature) => names
+                .iter()
+                .filter_map(|named| own(self, named))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|meaning| self.annotate(meaning, signature)),
+            Declaration::Directions(direction, names) => {
+                names.iter().for_each(|named| self.direct(named, *direction))
+            }
+            _ => {}
         }
+    }
+
+    fn direct(&mut self, named: &Named, direction: Direction) {
+        let Some(channel) =
+            self.program.tag_named(&named.name).filter(|&tag| self.program.tag(tag).is_channel)
+        else {
+            let near = crate::halt::nearest(
+                &named.name,
+                self.program.channels().map(|tag| &*self.program.tag(tag).name),
+            );
+            let problem = Problem::at(named.span, format!("`{}` is no channel of the model", named.name));
+            return self
+                .scopes
+                .problems
+                .push(Problem { help: near.map(|other| format!("did you mean `{other}`?")), ..problem });
+        };
+        if self.program.tags[channel.0 as usize]
+            .direction
+            .replace(direction)
+            .is_some_and(|before| before != direction)
+        {
+            self.scopes.problems.push(Problem::at(
+                named.span,
+                format!("`{}` cannot be both an input and an output", named.name),
+            ));
+        }
+    }
+
+    pub(super) fn import(&mut self, named: &Named) -> Option<Meaning> {
+        let importable = || {
+            self.scopes.all[..=PRELUDE_SCOPE].iter().flat_map(|scope| &scope.entries).filter_map(
+                |(name, entry)| match entry.target {
+                    Target::Value(meaning, Reach::Imported) => Some((&**name, meaning)),
+                    _ => None,
+                },
+            )
+        };
+        let found = importable().find(|found| *found.0 == *named.name).map(|found| found.1);
+        if found.is_none() {
+            let help = crate::halt::nearest(&named.name, importable().map(|found| found.0))
+                .map(|other| format!("did you mean `{other}`?"));
+            let message = format!("`{}` is no external or transparent function", named.name);
+            self.scopes.problems.push(Problem { help, ..Problem::at(named.span, message) });
+        }
+        found
+    }
+
+    pub(super) fn annotate(&mut self, meaning: Meaning, signature: &Rc<Signature>) {
+        let annotation =
+            Some(Annotation { signature: signature.clone(), datatypes: self.datatypes_in(&signature.body) });
+        match meaning {
+            Meaning::Global(id) => self.program.definitions[id.0 as usize].annotation = annotation,
+            Meaning::Tag(tag) => self.program.tags[tag.0 as usize].annotation = annotation,
+            _ => {}
+        }
+    }
+
+    /// Resolves the expressions of a declaration that belong to no definition.
+    fn operands(&mut self, declaration: &Declaration, context: Context) {
+        let mut of_tag = |named: &Named, parts: &mut dyn Iterator<Item = ExprId>| {
+            if let Some(Target::Value(Meaning::Tag(tag), _)) =
+                self.scopes.all[context.scope].entries.get(&named.name).map(|entry| &entry.target)
+            {
+                (self.node, self.context) = (Some(Node::Tag(*tag)), context);
+                parts.for_each(|part| self.expression(part));
+            }
+        };
+        match declaration {
+            Declaration::Channel { names, fields, within, .. } => {
+                names.iter().for_each(|named| of_tag(named, &mut fields.iter().chain(within).copied()))
+            }
+            Declaration::Datatype(_, alternatives) => {
+                alternatives.iter().for_each(|(named, fields)| of_tag(named, &mut fields.iter().copied()))
+            }
+            Declaration::Assert(assertion) => {
+                self.program.assertions.push(*assertion);
+                self.outside(context, assertion.parts());
+            }
+            Declaration::Print(expression) => {
+                self.program.prints.push(*expression);
+                self.outside(context, [*expression]);
+            }
+            _ => {}
+        }
+    }
+
+    fn outside(&mut self, context: Context, expressions: impl IntoIterator<Item = ExprId>) {
+        (self.node, self.context) = (None, context);
+        expressions.into_iter().for_each(|expression| self.expression(expression));
     }
 
     fn define(&mut self, named: &Named, form: Form) -> DefinitionId {
         let Named { name, span } = named.clone();
-        let definition = Definition {
+        let (annotation, free, captures) = Default::default();
+        self.program.definitions.push(Definition {
             name,
             span,
             form,
             is_process: false,
-            free: Box::default(),
-            captures: Default::default(),
-        };
-        self.program.definitions.push(definition);
+            is_recursive: false,
+            annotation,
+            free,
+            captures,
+        });
+        self.contexts.push(self.context);
         DefinitionId(self.program.definitions.len() as u32 - 1)
     }
 
-    /// Adds a definition for each name that the equations define, joining the clauses of a function.
-    pub(super) fn equations(&mut self, equations: &[Equation]) {
-        let mut functions: FxHashMap<Name, DefinitionId> = FxHashMap::default();
-        for &Equation { left, right: body } in equations {
-            let (mut head, mut groups, mut patterns) = (left, Vec::new(), Vec::new());
-            while let Expr::Apply(function, arguments) = &self.tree[head] {
-                groups.insert(0, arguments.len());
-                patterns.splice(0..0, arguments.iter().copied());
-                head = *function;
-            }
-            let Expr::Name(name) = &self.tree[head] else {
-                self.parts(left, body);
-                continue;
-            };
-            let named = Named { name: name.clone(), span: self.tree.span(head) };
-            let clause = Clause { patterns, body };
-            if groups.is_empty() {
-                self.define(&named, Form::Constant(body));
-            } else if let Some(id) = functions.get(name) {
-                match &mut self.program.definitions[id.0 as usize].form {
-                    Form::Function { groups: first, clauses } if *first == groups => clauses.push(clause),
-                    _ => self.report(
-                        left,
-                        format!("this clause of `{name}` has a different number of arguments from the first"),
-                    ),
-                }
-            } else {
-                functions.insert(
-                    name.clone(),
-                    self.define(&named, Form::Function { groups, clauses: vec![clause] }),
-                );
-            }
+    /// Adds a definition for each name that an equation defines, or a clause to a function.
+    pub(super) fn equation(&mut self, Equation { left, right: body }: Equation, functions: &mut Functions) {
+        let (mut head, mut groups, mut patterns) = (left, Vec::new(), Vec::new());
+        while let Expr::Apply(function, arguments) = &self.tree[head] {
+            groups.insert(0, arguments.len());
+            patterns.splice(0..0, arguments.iter().copied());
+            head = *function;
         }
+        let latest = functions.latest.take();
+        let Expr::Name(name) = &self.tree[head] else {
+            return if groups.is_empty() {
+                self.parts(left, body)
+            } else {
+                self.report(head, "only a name can take arguments here")
+            };
+        };
+        let (named, clause) =
+            (Named { name: name.clone(), span: self.tree.span(head) }, Clause { patterns, body });
+        if groups.is_empty() {
+            self.define(&named, Form::Constant(body));
+            return;
+        }
+        let key = (self.context.scope, name.clone());
+        let Some(&id) = functions.by_name.get(&key) else {
+            functions.latest = Some(self.define(&named, Form::Function { groups, clauses: vec![clause] }));
+            return functions.by_name.extend(functions.latest.map(|id| (key, id)));
+        };
+        let definition = &mut self.program.definitions[id.0 as usize];
+        let is_apart = (latest != Some(id) || definition.span.file != named.span.file)
+            && self.sources.file(named.span.file).dialect == Dialect::Cspm;
+        match &mut definition.form {
+            _ if is_apart => {
+                let help = format!(
+                    "the clauses of a function stand together; the first is at {}",
+                    self.sources.place(definition.span)
+                );
+                self.scopes
+                    .problems
+                    .push(Problem::at(named.span, format!("`{name}` is defined twice")).help(help))
+            }
+            Form::Function { groups: first, clauses } if *first == groups => clauses.push(clause),
+            _ => self.report(
+                left,
+                format!("this clause of `{name}` has a different number of arguments from the first"),
+            ),
+        }
+        functions.latest = Some(id);
     }
 
     fn parts(&mut self, pattern: ExprId, body: ExprId) {
         let outside = self.scope.len();
         self.patterns(&[pattern]);
-        for (name, variable) in self.scope.split_off(outside) {
+        for (name, meaning) in self.scope.split_off(outside) {
+            let Meaning::Local(variable) = meaning else { continue };
             self.define(
                 &Named { name, span: self.tree.span(pattern) },
                 Form::Part { pattern, variable, body },

@@ -1,13 +1,16 @@
-//! What each name in a script stands for.
+//! What each name in a script stands for, and whether its types agree.
 
 mod builtin;
 mod captures;
 mod declare;
+mod infer;
 mod lint;
-mod processes;
+mod order;
 mod program;
 mod resolve;
+mod scopes;
+mod suspects;
 
-pub use builtin::Builtin;
+pub use builtin::{Builtin, Compression};
 pub use declare::resolve;
 pub use program::*;

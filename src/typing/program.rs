@@ -2,10 +2,13 @@
 
 use super::Builtin;
 use crate::halt::{Problem, Span};
-use crate::syntax::{Assertion, Bundled, Direction, ExprId, Name, Sources, Tree};
-use rustc_hash::FxHashMap;
+use crate::syntax::{
+    Assertion, Bundled, Direction, Expr, ExprId, Name, Operator, Process, Signature, Sources, Tree,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 /// A local name. Each binding place has its own, numbered in the order of the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -33,6 +36,24 @@ pub enum Meaning {
     Global(DefinitionId),
     Tag(Tag),
     Builtin(Builtin),
+    /// A name that a `Timed` section gives its own meaning: this function of the prelude, applied to `tock`.
+    Timed(DefinitionId, Tag),
+}
+
+#[derive(Debug)]
+pub struct Annotation {
+    pub signature: Rc<Signature>,
+    /// The names in it that are datatypes.
+    pub datatypes: Vec<(Name, DefinitionId)>,
+}
+
+/// A `Timed` section.
+#[derive(Debug)]
+pub struct Section {
+    pub tock: Tag,
+    /// Gives the number of `tock`s after each event. Without it that is 1.
+    pub function: Option<ExprId>,
+    pub(super) is_local: bool,
 }
 
 #[derive(Debug)]
@@ -41,8 +62,10 @@ pub struct Definition {
     /// That of the name.
     pub span: Span,
     pub form: Form,
-    /// Whether its text shows that it is a process, or gives one.
+    /// Whether it is a process, or gives one.
     pub is_process: bool,
+    pub is_recursive: bool,
+    pub(super) annotation: Option<Annotation>,
     /// The local names that it uses and does not bind.
     pub(super) free: Box<[Symbol]>,
     pub(super) captures: OnceCell<Box<[Symbol]>>,
@@ -85,7 +108,7 @@ impl Form {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct TagInfo {
     pub name: Name,
     pub span: Span,
@@ -93,6 +116,10 @@ pub struct TagInfo {
     pub is_channel: bool,
     pub direction: Option<Direction>,
     pub within: Option<ExprId>,
+    pub(super) datatype: Option<DefinitionId>,
+    /// It belongs to a module that has parameters, and not to an instance.
+    pub(super) is_phantom: bool,
+    pub(super) annotation: Option<Annotation>,
 }
 
 #[derive(Debug)]
@@ -116,6 +143,15 @@ pub struct Program {
     /// Things that are legal and seldom meant.
     pub warnings: Vec<Problem>,
     pub(super) tags_by_name: FxHashMap<Name, Tag>,
+    pub(super) prelude: FxHashMap<Name, DefinitionId>,
+    pub(super) sections: Vec<Section>,
+    /// Whether it uses `normal` or `diamond`.
+    pub(super) has_normal_forms: bool,
+    /// The section of each process operator that stands in one.
+    pub(super) timed: FxHashMap<ExprId, u32>,
+    /// The functions of the sections in each `let`.
+    pub(super) local_sections: FxHashMap<ExprId, Vec<ExprId>>,
+    pub(super) uses_all_events: FxHashSet<DefinitionId>,
     pub(super) locals: Vec<Local>,
     /// The names that each `let` defines.
     pub(super) lets: FxHashMap<ExprId, Vec<Symbol>>,
@@ -136,6 +172,15 @@ impl Program {
 
     pub fn tag(&self, tag: Tag) -> &TagInfo {
         &self.tags[tag.0 as usize]
+    }
+
+    /// A definition of the prelude.
+    pub fn given(&self, name: &str) -> DefinitionId {
+        self.prelude[name]
+    }
+
+    pub fn section(&self, operator: ExprId) -> Option<&Section> {
+        self.timed.get(&operator).map(|&index| &self.sections[index as usize])
     }
 
     pub fn tag_named(&self, name: &str) -> Option<Tag> {
@@ -169,12 +214,34 @@ impl Program {
         while let Some(expression) = roots.pop() {
             if seen.insert(expression) {
                 roots.extend(self.tree.parts(expression));
+                roots.extend(self.section(expression).and_then(|section| section.function));
                 roots.extend(
                     self.referent(expression).iter().flat_map(|&id| self.definition(id).form.bodies()),
                 );
             }
         }
         seen
+    }
+
+    /// Whether these processes have no priority and no delays, which would see more than failures.
+    pub fn sees_only_failures(&self, processes: Vec<ExprId>) -> bool {
+        let sees_more = |&id: &ExprId| match (&self.tree[id], self.meaning(id)) {
+            (_, Meaning::Builtin(builtin)) => matches!(
+                builtin,
+                Builtin::Prioritise
+                    | Builtin::PrioritiseByOrder
+                    | Builtin::Wait
+                    | Builtin::Ticking
+                    | Builtin::Ignoring
+            ),
+            (_, Meaning::Timed(function, _)) => function == self.given("urgent'"),
+            (
+                Expr::Process(Process::Compose(Operator::Timeout(window) | Operator::Interrupt(window), _)),
+                _,
+            ) => window.is_some(),
+            (expr, _) => matches!(expr, Expr::Process(Process::Delayed(..))),
+        };
+        self.has_normal_forms && !self.reachable(processes).iter().any(sees_more)
     }
 
     /// The innermost definition whose text holds `expression`.

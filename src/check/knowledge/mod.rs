@@ -16,10 +16,10 @@ mod closure;
 mod embed;
 mod shape;
 
-use super::numbering::Numbering;
 use super::timed::{Branch, Embeddings, Fate, Idling, Observer};
 use crate::eval::Term;
 use crate::halt::{Halt, Result};
+use crate::machine::Numbering;
 use crate::machine::{Label, Machine, Requirement};
 use crate::syntax::TimedRelation;
 use crate::time::{Scale, Zone};

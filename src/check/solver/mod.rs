@@ -264,7 +264,7 @@ impl Searcher<'_, '_> {
 
     fn witness(&self, steps: &[&Taken], times: &[Time]) -> Witness {
         let action = |label: Label| Action::of(&self.runner.machine, label);
-        let mut witness = Witness { entries: Vec::new(), standing: Vec::new() };
+        let mut witness = Witness { moments: Vec::new(), entries: Vec::new(), standing: Vec::new() };
         for (step, (&start, &end)) in steps.iter().zip([Time::ZERO].iter().chain(times).zip(times)) {
             witness.refuse(step.refused.iter().copied().map(action).collect(), start, end);
             if step.label != Label::HIDDEN {

@@ -1,11 +1,11 @@
 //! A network as one timed automaton, whose clocks are those running in its components, in order.
 
 use crate::check::assertion::Attempt;
-use crate::check::graph::slot;
-use crate::check::numbering::Numbering;
 use crate::eval::Term;
 use crate::halt::Result;
-use crate::machine::{Label, Machine, Network, Part};
+use crate::machine::Numbering;
+use crate::machine::slot;
+use crate::machine::{Label, Machine, Network, Part, Scratch};
 use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Bound, Constraint, Scale, Zone};
 use smallvec::SmallVec;
@@ -54,7 +54,7 @@ pub struct Automaton {
     locations: Vec<Option<Location>>,
     /// By component and state.
     scaled: Vec<Vec<Option<Box<[Scaled]>>>>,
-    scratch: Vec<Part>,
+    scratch: Scratch,
 }
 
 impl Automaton {

@@ -4,12 +4,12 @@ use super::automaton::Automaton;
 use super::search::{Branch, Fate, Idling, Observer, Search, timeless};
 use super::witness::Witness;
 use crate::check::assertion::{Attempt, Finding, blame_growth};
-use crate::check::graph::Source;
-use crate::check::normal::Normal;
-use crate::check::numbering::Numbering;
 use crate::check::untimed::{MOST_CONFIRMED, confirm, lacks_trace};
 use crate::eval::Term;
 use crate::halt::Result;
+use crate::machine::Normal;
+use crate::machine::Numbering;
+use crate::machine::Source;
 use crate::machine::{Label, Machine, Network, Requirement};
 use crate::syntax::{Model, TimedRelation};
 use crate::time::Zone;
@@ -30,6 +30,10 @@ impl Zones {
         let mut zones = Zones { automaton, nodes: IndexSet::default() };
         zones.number(machine, 0, start)?;
         Ok(zones)
+    }
+
+    pub fn network(&self) -> &Network {
+        &self.automaton.network
     }
 
     pub fn count(&self) -> usize {
@@ -58,10 +62,6 @@ impl Source for Zones {
             }
         }
         Ok(())
-    }
-
-    fn network(&self) -> &Network {
-        &self.automaton.network
     }
 }
 

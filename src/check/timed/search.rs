@@ -4,8 +4,8 @@
 //! design's clocks and then the observer's anchors. The zone includes the delay after the step.
 
 use super::automaton::{Automaton, Location, Move};
-use crate::check::numbering::Numbering;
 use crate::halt::Result;
+use crate::machine::Numbering;
 use crate::machine::{Label, Machine};
 use crate::time::Zone;
 use rustc_hash::FxHashMap;
@@ -236,7 +236,7 @@ impl<O: Observer> Search<O> {
             return;
         }
         let alike = self.live.entry((state, known)).or_insert_with(|| {
-            let rivals = crate::check::graph::slot(&mut self.rivals, state);
+            let rivals = crate::machine::slot(&mut self.rivals, state);
             rivals.extend((rivals.len() < MOST_RIVALS).then_some(known));
             SmallVec::new()
         });

@@ -3,7 +3,8 @@
 use super::automaton::Automaton;
 use super::schedule::{Reading, Schedule, reading};
 use super::search::Arrival;
-use crate::check::{Counterexample, Line};
+use crate::check::components::{Move, split};
+use crate::check::{Counterexample, Line, Moment};
 use crate::halt::{Result, Span};
 use crate::machine::{Label, Machine};
 use crate::time::{Bound, Time, Zone};
@@ -16,6 +17,7 @@ pub struct Witness {
     pub entries: Vec<(Entry, Vec<Span>)>,
     /// Where the design stands at the end.
     pub standing: Vec<Span>,
+    pub moments: Vec<Moment>,
 }
 
 impl Witness {
@@ -46,7 +48,18 @@ impl Witness {
         schedule.require_all(ending.into_iter().flat_map(Zone::constraints), &clocks, path.len());
         let times = schedule.solve(path.len() + 1, design.scale)?;
         let last = design.states.get(path[path.len() - 1].state);
-        let mut witness = Witness { entries: Vec::new(), standing: design.network.standing(machine, last) };
+        let moves = path.windows(2).zip(&times[1..]).filter_map(|(pair, &time)| {
+            let step = pair[1].step.as_ref()?;
+            Some(Move {
+                state: design.states.get(pair[0].state).to_vec(),
+                label: step.label,
+                parts: step.parts.to_vec(),
+                time: Some(time),
+            })
+        });
+        let moments = split(machine, &design.network, &moves.collect::<Vec<_>>());
+        let mut witness =
+            Witness { entries: Vec::new(), standing: design.network.standing(machine, last), moments };
         for (instant, arrival) in path.iter().enumerate() {
             if let Some(step) = arrival.step.as_ref().filter(|step| step.label != Label::HIDDEN) {
                 let spans =
@@ -99,6 +112,13 @@ impl Witness {
             .into_iter()
             .map(|(entry, spans)| Line { text: entry.show(&machine.eval), spans })
             .collect();
-        Counterexample { reason, trace, timed: true, design, ..Counterexample::default() }
+        Counterexample {
+            reason,
+            trace,
+            timed: true,
+            design,
+            moments: self.moments,
+            ..Counterexample::default()
+        }
     }
 }

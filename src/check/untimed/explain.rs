@@ -1,10 +1,10 @@
 //! Turns a violation into a counterexample, once the tracker has confirmed it.
 
 use super::search::{Fault, Search, Violation};
-use crate::check::normal::make_acceptance;
-use crate::check::{Counterexample, Line};
+use crate::check::{Counterexample, Line, components};
 use crate::eval::Term;
 use crate::halt::{Halt, Result, Span};
+use crate::machine::make_acceptance;
 use crate::machine::{Label, Machine, Requirement};
 use crate::time::Time;
 use crate::trace::{Action, Entry, Fact, show_set};
@@ -19,7 +19,7 @@ pub(super) fn counterexample(
     violation: Violation,
     design: &Term,
 ) -> Result<Counterexample> {
-    let steps = search.path(machine, violation.index)?;
+    let mut steps = search.path(machine, violation.index)?;
     let numbers = search.numbers(violation.index);
     let (state, node) = (&numbers[..numbers.len() - 1], numbers[numbers.len() - 1]);
     let network = search.network();
@@ -32,11 +32,14 @@ pub(super) fn counterexample(
     let mut refused = Vec::new();
     match (&violation.fault, requirement.zip(search.node(node))) {
         (&Fault::Event(label), Some((requirement, _))) => {
-            network.for_each_move(state, &mut Vec::new(), |own, parts| {
+            let mut parts = Vec::new();
+            network.for_each_move(state, &mut Default::default(), |own, of_move| {
                 if own == label {
-                    found.design = network.spans(machine, state, parts);
+                    parts = of_move.to_vec()
                 }
             });
+            found.design = network.spans(machine, state, &parts);
+            steps.push(components::Move { state: state.to_vec(), label, parts, time: None });
             events.push((label, found.design.clone()));
             let trace = [&labels[..], &[label]].concat();
             confirm(
@@ -103,19 +106,37 @@ pub(super) fn counterexample(
         }
         _ => found.reason = "divergence: after this, hidden steps can go on for ever".to_owned(),
     }
-    let mut entries: Vec<_> = events
-        .into_iter()
-        .map(|(label, spans)| (Entry::at(Time::ZERO, Fact::Action(Action::of(machine, label))), spans))
-        .collect();
-    if !refused.is_empty() {
-        // A refusal counts only if time passes, so the trace gives it a second.
-        let actions = refused.iter().map(|&label| Action::of(machine, label)).collect();
-        entries.push((Entry::at(Time::ZERO, Fact::Refused { actions, until: Some(Time::ONE) }), Vec::new()));
-        entries.push((Entry::at(Time::ONE, Fact::End), Vec::new()));
-    }
-    found.trace =
-        entries.into_iter().map(|(entry, spans)| Line { text: entry.show(&machine.eval), spans }).collect();
+    let events = events.into_iter().map(|(label, spans)| (Vec::new(), label, spans));
+    found.trace = lines(machine, events.chain([(refused, Label::HIDDEN, Vec::new())]));
+    found.moments = components::split(machine, network, &steps);
     Ok(found)
+}
+
+/// Each step is what is refused first, an event unless it is hidden, and the places of that.
+pub(super) fn lines(
+    machine: &Machine<'_>,
+    steps: impl Iterator<Item = (Vec<Label>, Label, Vec<Span>)>,
+) -> Vec<Line> {
+    let (mut entries, mut now) = (Vec::new(), 0);
+    for (refused, label, spans) in steps {
+        if !refused.is_empty() {
+            // A refusal counts only if time passes, so the trace gives it a second.
+            let actions = refused.iter().map(|&label| Action::of(machine, label)).collect();
+            entries.push((
+                Entry::at(Time::whole(now), Fact::Refused { actions, until: Some(Time::whole(now + 1)) }),
+                Vec::new(),
+            ));
+            now += 1;
+        }
+        entries.extend(
+            (label != Label::HIDDEN)
+                .then(|| (Entry::at(Time::whole(now), Fact::Action(Action::of(machine, label))), spans)),
+        );
+    }
+    if entries.last().is_some_and(|last| last.0.from < Time::whole(now)) {
+        entries.push((Entry::at(Time::whole(now), Fact::End), Vec::new()));
+    }
+    entries.into_iter().map(|(entry, spans)| Line { text: entry.show(&machine.eval), spans }).collect()
 }
 
 /// Confirms that the requirement cannot perform the last event of `trace`, and says what it could.
@@ -164,7 +185,7 @@ fn acceptance(machine: &mut Machine<'_>, config: &Config) -> Result<Option<Vec<L
     Ok(make_acceptance(&mut labels).then_some(labels))
 }
 
-fn set(machine: &Machine<'_>, labels: &[Label]) -> String {
+pub(super) fn set(machine: &Machine<'_>, labels: &[Label]) -> String {
     let actions: Vec<Action> = labels.iter().map(|&label| Action::of(machine, label)).collect();
     crate::halt::excerpt(&show_set(&machine.eval, &actions))
 }

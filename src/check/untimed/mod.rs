@@ -1,14 +1,16 @@
 //! Checks on processes without delays.
 
 mod explain;
+mod has_trace;
+mod refusals;
 mod search;
 mod visited;
 
 use super::assertion::{Attempt, Finding, blame_growth};
-use super::graph::{Source, Untimed};
-use super::normal::Normal;
 use crate::eval::Term;
 use crate::halt::{Result, Retry};
+use crate::machine::Normal;
+use crate::machine::{Graph, Label, Untimed};
 use crate::machine::{Machine, Network, Requirement};
 use crate::syntax::{Model, Property};
 use search::{Goal, Search};
@@ -50,6 +52,40 @@ pub(super) fn property(
     run(machine, attempt, process, determinism.then_some((&itself, Model::Traces)), goal)
 }
 
+pub(super) fn refusal_refinement(
+    machine: &mut Machine<'_>,
+    attempt: &mut Attempt,
+    sides: [&Term; 2],
+    throughout: bool,
+    divergence: bool,
+) -> Finding {
+    let model = if divergence { Model::FailuresDivergences } else { Model::Traces };
+    let spec = normal_form(machine, attempt, &Requirement::whole(sides[0].clone()), model)?;
+    let design = Graph::new(Untimed::new(untimed_network(machine, attempt, sides[1])?, false));
+    refusals::search(machine, attempt, (spec, design), throughout, divergence)
+}
+
+pub(super) fn has_trace(
+    machine: &mut Machine<'_>,
+    attempt: &mut Attempt,
+    process: &Term,
+    model: Model,
+    trace: &[Label],
+) -> Finding {
+    let process = normal_form(machine, attempt, &Requirement::whole(process.clone()), model)?;
+    has_trace::follow(machine, attempt, process, trace)
+}
+
+fn normal_form(
+    machine: &mut Machine<'_>,
+    attempt: &Attempt,
+    requirement: &Requirement,
+    model: Model,
+) -> Result<Normal<Untimed>> {
+    let source = Untimed::new(untimed_network(machine, attempt, &requirement.start)?, false);
+    Normal::new(machine, source, requirement, model)
+}
+
 fn untimed_network(machine: &mut Machine<'_>, attempt: &Attempt, term: &Term) -> Result<Network> {
     Some(attempt.network(machine, term, false)?)
         .filter(|network| !network.is_timed())
@@ -64,17 +100,14 @@ fn run(
     goal: Goal,
 ) -> Finding {
     let network = untimed_network(machine, attempt, design)?;
-    let normal = spec.map(|(requirement, model)| {
-        let source = Untimed::new(untimed_network(machine, attempt, &requirement.start)?, false);
-        Normal::new(machine, source, requirement, model)
-    });
+    let normal = spec.map(|(requirement, model)| normal_form(machine, attempt, requirement, model));
     let mut search = Search::new(network, normal.transpose()?, goal);
     let found = search.run(machine);
     attempt.outcome.states += search.states();
     attempt.outcome.transitions += search.transitions;
     let networks = [search.network()]
         .into_iter()
-        .chain(search.normal.as_ref().map(|normal| normal.graph.source.network()));
+        .chain(search.normal.as_ref().map(|normal| &normal.graph.source.network));
     match found.map_err(|halt| blame_growth(halt, machine, networks))? {
         Some(violation) => explain::counterexample(machine, &mut search, violation, design).map(Some),
         None => Ok(None),

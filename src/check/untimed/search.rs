@@ -4,10 +4,11 @@
 //! parent is stored: the path to a violation is found again by going back through the levels.
 
 use super::visited::Visited;
-use crate::check::graph::{Graph, Untimed, prepare_untimed};
-use crate::check::normal::{Node, Normal, make_acceptance};
+use crate::check::components::Move;
 use crate::halt::Result;
-use crate::machine::{Label, Machine, Network, Packing, Part};
+use crate::machine::{Graph, Untimed, prepare_untimed};
+use crate::machine::{Label, Machine, Network, Packing, Part, Scratch};
+use crate::machine::{Node, Normal, make_acceptance};
 
 /// How many words of successors are gathered before they are looked up together.
 const BATCH: usize = 4_096;
@@ -31,13 +32,6 @@ pub enum Fault {
 pub struct Violation {
     pub index: usize,
     pub fault: Fault,
-}
-
-/// One move on the way to a violation.
-pub struct Step {
-    pub state: Vec<u32>,
-    pub label: Label,
-    pub parts: Vec<Part>,
 }
 
 pub struct Search {
@@ -121,7 +115,8 @@ impl Search {
     fn explore<const W: usize>(&mut self, machine: &mut Machine<'_>) -> Result<Pause> {
         let width = self.network().width();
         let mut numbers = vec![0; width + 1];
-        let (mut found, mut parts, mut labels) = (Vec::with_capacity(2 * BATCH), Vec::new(), Vec::new());
+        let (mut found, mut parts, mut labels) =
+            (Vec::with_capacity(2 * BATCH), Scratch::default(), Vec::new());
         loop {
             let level_end = self.levels[self.levels.len() - 1];
             if self.next == level_end || found.len() >= BATCH {
@@ -194,7 +189,7 @@ impl Search {
         machine: &Machine<'_>,
         index: usize,
         numbers: &[u32],
-        scratch: &mut Vec<Part>,
+        scratch: &mut Scratch,
         mut visit: impl FnMut(Label, &[Part]),
         found: &mut Vec<u64>,
     ) -> Option<Fault> {
@@ -249,8 +244,8 @@ impl Search {
     }
 
     /// A shortest way to the state added `index`th.
-    pub fn path(&mut self, machine: &mut Machine<'_>, mut index: usize) -> Result<Vec<Step>> {
-        let (mut steps, mut found, mut scratch) = (Vec::new(), Vec::new(), Vec::new());
+    pub fn path(&mut self, machine: &mut Machine<'_>, mut index: usize) -> Result<Vec<Move>> {
+        let (mut steps, mut found, mut scratch) = (Vec::new(), Vec::new(), Scratch::default());
         let mut numbers = self.numbers(0);
         let width = self.network().width();
         for level in (0..self.levels.partition_point(|&end| end <= index)).rev() {
@@ -279,7 +274,7 @@ impl Search {
                     continue;
                 }
                 let (label, parts) = moves.swap_remove(place);
-                steps.push(Step { state: numbers[..width].to_vec(), label, parts });
+                steps.push(Move { state: numbers[..width].to_vec(), label, parts, time: None });
                 index = earlier;
                 break;
             }

@@ -2,7 +2,7 @@
 
 use super::numbering::Numbering;
 use crate::halt::{Result, Retry};
-use crate::machine::{Label, Machine, Network, Part};
+use crate::machine::{Label, Machine, Network, Scratch};
 
 /// State 0 is the first.
 pub trait Source {
@@ -12,7 +12,6 @@ pub trait Source {
         state: u32,
         found: &mut Vec<(Label, u32)>,
     ) -> Result<()>;
-    fn network(&self) -> &Network;
 }
 
 /// The states of a network that has no timers.
@@ -20,14 +19,14 @@ pub struct Untimed {
     pub network: Network,
     pub states: Numbering,
     hidden_only: bool,
-    parts: Vec<Part>,
+    parts: Scratch,
 }
 
 impl Untimed {
     pub fn new(network: Network, hidden_only: bool) -> Untimed {
         let mut states = Numbering::default();
         states.number(&network.start());
-        Untimed { network, states, hidden_only, parts: Vec::new() }
+        Untimed { network, states, hidden_only, parts: Scratch::default() }
     }
 }
 
@@ -54,10 +53,6 @@ impl Source for Untimed {
             }
         });
         Ok(())
-    }
-
-    fn network(&self) -> &Network {
-        &self.network
     }
 }
 

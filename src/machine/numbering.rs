@@ -30,6 +30,11 @@ impl Numbering {
         slice(&self.items, &self.ends, number)
     }
 
+    /// Of all the lists together.
+    pub fn length(&self) -> usize {
+        self.items.len()
+    }
+
     pub fn count(&self) -> usize {
         self.ends.len()
     }

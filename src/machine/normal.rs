@@ -31,6 +31,8 @@ impl Node {
 pub struct Normal<S> {
     pub graph: Graph<S>,
     pub requirement: Requirement,
+    /// Whether each state after an event gets a node of its own, so that a label may have several.
+    pub keeps_apart: bool,
     model: Model,
     members: Numbering,
     nodes: Vec<Option<Node>>,
@@ -51,6 +53,7 @@ impl<S: Source> Normal<S> {
         let mut normal = Normal {
             graph: Graph::new(source),
             requirement: requirement.clone(),
+            keeps_apart: false,
             model,
             members,
             nodes,
@@ -63,6 +66,29 @@ impl<S: Source> Normal<S> {
 
     pub fn count(&self) -> usize {
         self.members.count()
+    }
+
+    /// The members of all nodes together.
+    pub fn weight(&self) -> usize {
+        self.members.length()
+    }
+
+    pub fn may_diverge(&mut self, machine: &mut Machine<'_>, node: u32) -> Result<bool> {
+        self.members
+            .get(node)
+            .iter()
+            .try_fold(false, |any, &member| Ok(any || self.graph.diverges(machine, member)?))
+    }
+
+    /// The node of those members that are stable and offer no more than the sorted `offers`, if any.
+    pub fn narrow(&mut self, machine: &mut Machine<'_>, node: u32, offers: &[Label]) -> Result<Option<u32>> {
+        let mut kept = Vec::new();
+        for &member in self.members.get(node) {
+            let is_within =
+                self.graph.edges(machine, member)?.iter().all(|edge| offers.binary_search(&edge.0).is_ok());
+            kept.extend(is_within.then_some(member));
+        }
+        Ok((!kept.is_empty()).then(|| self.members.number(&kept)))
     }
 
     /// A node that has been built.
@@ -79,10 +105,11 @@ impl<S: Source> Normal<S> {
     }
 
     fn work_out(&mut self, machine: &mut Machine<'_>, node: u32) -> Result<Node> {
-        let (mut steps, mut acceptances, mut diverges) = (Vec::new(), Vec::new(), false);
-        for member in self.members.get(node).to_vec() {
-            diverges = diverges
-                || (self.model == Model::FailuresDivergences && self.graph.diverges(machine, member)?);
+        if self.model == Model::FailuresDivergences && self.may_diverge(machine, node)? {
+            return Ok(Node { diverges: true, ..Node::default() });
+        }
+        let (mut steps, mut acceptances) = (Vec::new(), Vec::new());
+        for &member in self.members.get(node) {
             let edges = self.graph.edges(machine, member)?;
             steps.extend(edges.iter().filter(|edge| edge.0 != Label::HIDDEN));
             let mut offers = edges.iter().map(|edge| edge.0).collect();
@@ -90,14 +117,27 @@ impl<S: Source> Normal<S> {
                 acceptances.push(offers.into_boxed_slice());
             }
         }
-        if diverges {
-            return Ok(Node { diverges, ..Node::default() });
-        }
         steps.sort_unstable();
-        let groups = steps.chunk_by(|one: &(Label, u32), other| one.0 == other.0);
-        let after = groups
-            .map(|group| Ok((group[0].0, self.close(machine, group.iter().map(|step| step.1).collect())?)));
-        Ok(Node { after: after.collect::<Result<_>>()?, acceptances: least(acceptances), diverges })
+        steps.dedup();
+        let mut after = Vec::new();
+        for group in steps.chunk_by(|one: &(Label, u32), other| one.0 == other.0) {
+            let (label, mut targets): (_, Vec<u32>) = (group[0].0, group.iter().map(|step| step.1).collect());
+            if !self.keeps_apart {
+                after.push((label, self.close(machine, targets)?));
+                continue;
+            }
+            // A state that another reaches by hidden steps adds nothing.
+            let mut nodes: Vec<(u32, u32)> = Vec::new();
+            while let Some(target) = targets.pop() {
+                let node = self.close(machine, vec![target])?;
+                let is_apart = |state: &u32| self.members.get(node).binary_search(state).is_err();
+                targets.retain(is_apart);
+                nodes.retain(|other| is_apart(&other.0));
+                nodes.push((target, node));
+            }
+            after.extend(nodes.into_iter().map(|found| (label, found.1)));
+        }
+        Ok(Node { after: after.into(), acceptances: least(acceptances), diverges: false })
     }
 
     /// The node of `states` and all that hidden steps lead to.

@@ -1,0 +1,127 @@
+//! Compression: a process is written out as a table of states, which is then made smaller.
+//!
+//! One that has delays or endless offers, or does not fit in memory, is left as it is.
+
+mod bisimulation;
+mod lts;
+mod reductions;
+
+pub use lts::Lts;
+
+use super::graph::{Source, Untimed};
+use super::priority::needs_no_delays;
+use super::rules::Steps;
+use super::{Edge, Label, Layout, Machine, Network};
+use crate::eval::{Op, Ranking, Table, Term};
+use crate::halt::{Result, Retry};
+use crate::typing::Compression;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::rc::Rc;
+
+const MOST_STATES: usize = 20_000_000;
+/// For a table that nobody asked for.
+pub(super) const FEW_STATES: usize = 200_000;
+const DEEPEST: usize = 200;
+
+#[derive(Default)]
+pub(super) struct Tables {
+    /// What stands for each compression. While it is being made, that is the process itself.
+    made: FxHashMap<Term, Term>,
+    count: u64,
+    depth: usize,
+    /// Whether only traces, failures and divergences can be seen, so that `normal` and `diamond` are safe.
+    is_coarse: bool,
+}
+
+impl Machine<'_> {
+    /// Priority, time and refusal testing all tell more, and are assumed until this is called.
+    pub fn see_only_failures(&mut self, is_coarse: bool) {
+        if self.tables.is_coarse != is_coarse {
+            self.tables = Tables { is_coarse, count: self.tables.count, ..Tables::default() };
+            self.collect();
+        }
+    }
+
+    /// The first state of what a compression or a watchdog comes to.
+    pub(super) fn compressed(&mut self, term: &Term, most: usize) -> Result<Term> {
+        if let Some(known) = self.tables.made.get(term) {
+            return Ok(known.clone());
+        }
+        let mut whole = term.operands[0].clone();
+        if matches!(term.op, Op::Compress(Compression::Chase | Compression::Deter)) {
+            whole = self.eval.term(Op::Priority(Ranking::chase()), &[whole])?;
+        }
+        self.tables.made.insert(term.clone(), whole.clone());
+        self.tables.depth += 1;
+        let lts = if self.tables.depth > DEEPEST { Ok(None) } else { self.write_out(&whole, most) };
+        self.tables.depth -= 1;
+        self.tables.made.remove(term);
+        let first = match (lts?, &term.op) {
+            (Some(lts), op) => {
+                let lts = self.reduce(lts, op, &whole)?;
+                self.first_state(&lts, &term.operands[0])?
+            }
+            (None, Op::Watchdog(..) | Op::Compress(Compression::Deter)) => return Err(needs_no_delays()),
+            (None, _) => whole,
+        };
+        Ok(self.tables.made.entry(term.clone()).or_insert(first).clone())
+    }
+
+    fn write_out(&mut self, term: &Term, most: usize) -> Result<Option<Lts>> {
+        for split in [true, false] {
+            let lts = Network::new(self, term, Layout { split, traces_only: false }).and_then(|network| {
+                let (mut source, mut lts) = (Untimed::new(network, false), Lts::default());
+                while lts.count() < source.states.count() && lts.count() <= most {
+                    self.eval.budget.tick()?;
+                    source.successors(self, lts.count() as u32, &mut lts.arcs)?;
+                    lts.end_row();
+                }
+                Ok((lts.count() <= most).then_some(lts))
+            });
+            match lts {
+                Err(halt) if halt.retry() == Some(Retry::Unsplit) => {}
+                Err(halt) if halt.problem().is_none() => return self.eval.budget.reserve(0).map(|()| None),
+                other => return other,
+            }
+        }
+        Ok(None)
+    }
+
+    /// `origin` is the process before it was compressed.
+    pub fn first_state(&mut self, lts: &Lts, origin: &Term) -> Result<Term> {
+        let mut labels = IndexSet::<Label, FxBuildHasher>::from_iter([Label::HIDDEN, Label::DONE]);
+        let arcs =
+            lts.arcs.iter().map(|&(label, target)| (labels.insert_full(label).0 as u32, target)).collect();
+        let events = labels.iter().filter_map(|&label| self.event(label).cloned()).collect();
+        self.tables.count += 1;
+        let table =
+            Table { serial: self.tables.count, events, ends: lts.ends.clone(), arcs, origin: origin.clone() };
+        self.eval.term(Op::Tabled(Rc::new(table), lts.start), &[])
+    }
+
+    pub(super) fn compressed_steps(&mut self, term: &Term) -> Result<Term> {
+        self.compressed(term, MOST_STATES)
+    }
+
+    pub(super) fn tabled_steps(&mut self, table: &Rc<Table>, state: u32) -> Result<Steps> {
+        let origin = table.origin.first_closure().and_then(|closure| closure.expression());
+        let places = self.place(origin.map(|expression| self.program().tree.span(expression)));
+        let first = state.checked_sub(1).map_or(0, |before| table.ends[before as usize]);
+        let edges = table.arcs[first..table.ends[state as usize]].iter().map(|&(action, target)| {
+            let label = match action.checked_sub(2) {
+                Some(event) => self.label(&table.events[event as usize]),
+                None if Label(action) == Label::DONE => return self.termination(),
+                None => Label::HIDDEN,
+            };
+            Ok(Edge {
+                label,
+                target: self.eval.term(Op::Tabled(table.clone(), target), &[])?,
+                places,
+                timed: false,
+                timing: None,
+            })
+        });
+        Ok(Steps { edges: edges.collect::<Result<_>>()?, ..Steps::default() })
+    }
+}
