@@ -5,9 +5,7 @@
 
 use crate::eval::{Op, Term};
 use crate::halt::Result;
-use crate::machine::{
-    Edge, Label, Layout, Machine, Network, Numbering, Part, Path, Scratch, for_each_component,
-};
+use crate::machine::{Label, Layout, Machine, Network, Numbering, Part, Path, Scratch, for_each_component};
 use crate::time::Time;
 use indexmap::IndexMap;
 
@@ -86,7 +84,7 @@ fn rows(
     for step in moves {
         let mut shares = Vec::new();
         for &part in &step.parts {
-            let Some(edge) = network.edge(&step.state, part).map(Edge::clone) else { continue };
+            let Some(edge) = network.edge(&step.state, part).cloned() else { continue };
             let (source, outer) = (
                 network.term(&step.state, part.component as usize),
                 [&above[..], &[part.component]].concat(),
@@ -110,12 +108,13 @@ fn rows(
             .filter(|share| is_own(share))
             .map(|share| share.1)
             .collect();
-        let inner = match &first.op {
-            Op::Compress(_) if depth < DEEPEST && !trace.is_empty() => {
-                run_with(machine, &first.operands[0], &trace)?
-            }
+        let origin = match &first.op {
+            Op::Compress(_) => Some(&first.operands[0]),
+            Op::Tabled(table, _) => Some(&table.origin),
             _ => None,
         };
+        let origin = origin.filter(|_| depth < DEEPEST && !trace.is_empty());
+        let inner = origin.map(|origin| run_with(machine, origin, &trace)).transpose()?.flatten();
         let Some((network, moves)) = inner else {
             names.insert(path, first);
             continue;

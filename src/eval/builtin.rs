@@ -13,6 +13,7 @@ impl Evaluator<'_> {
         let closure = || Closure::new(Code::Builtin(builtin), Vec::new());
         Ok(match builtin {
             Builtin::Stop | Builtin::Skip => Value::Process(closure()),
+            Builtin::True | Builtin::False => Value::Bool(builtin == Builtin::True),
             Builtin::Infinity => Value::Infinity,
             Builtin::Integers => Value::Set(self.range(None, None)?),
             Builtin::Booleans => Value::Set(Set::listed(vec![Value::Bool(false), Value::Bool(true)])),

@@ -189,7 +189,11 @@ impl<'p> Evaluator<'p> {
                 Ok(Value::Function(Closure::new(Code::Defined { id, groups_given: 0 }, captured)))
             }
             Form::Part { pattern, variable, body } => self.scoped(|this| {
-                let whole = this.eval(*body)?;
+                let tree = &this.program.tree;
+                let whole = match (&tree[tree.bare(*pattern)], &tree[tree.bare(*body)]) {
+                    (Expr::Tuple(_), Expr::Tuple(items)) => Value::Tuple(this.eval_lazily(items)?.into()),
+                    _ => this.eval(*body)?,
+                };
                 match this.matches(*pattern, &whole)? {
                     true => this.local(*variable),
                     false => Err(Halt::error(format!("{} does not match this pattern", this.quote(&whole)))),

@@ -42,11 +42,7 @@ impl Evaluator<'_> {
             Expr::Apply(function, arguments) => {
                 let function = self.eval(*function)?;
                 let is_lazy = matches!(&function, Value::Function(closure) if !matches!(closure.code, Code::Builtin(_)));
-                let mut values = Vec::with_capacity(arguments.len());
-                for &argument in arguments {
-                    let value = self.eval(argument);
-                    values.push(if is_lazy { self.put_off(value) } else { value }?);
-                }
+                let values = if is_lazy { self.eval_lazily(arguments) } else { self.eval_all(arguments) }?;
                 self.call(&function, values)?
             }
             Expr::Unary(Unary::Not, inner) => Value::Bool(!self.truth(*inner)?),
@@ -87,6 +83,16 @@ impl Evaluator<'_> {
         let mut values = Vec::with_capacity(expressions.len());
         for &expression in expressions {
             values.push(self.eval(expression)?);
+        }
+        Ok(values)
+    }
+
+    /// An error in one of them is raised only if its value is used.
+    pub(super) fn eval_lazily(&mut self, expressions: &[ExprId]) -> Result<Vec<Value>> {
+        let mut values = Vec::with_capacity(expressions.len());
+        for &expression in expressions {
+            let value = self.eval(expression);
+            values.push(self.put_off(value)?);
         }
         Ok(values)
     }

@@ -68,7 +68,10 @@ impl Evaluator<'_> {
             Expr::Bool(truth) => Value::Bool(*truth),
             Expr::Char(letter) => Value::Char(*letter),
             Expr::Text(text) => Value::text(text),
-            Expr::Name(name) => Value::Tag(self.program.tag_named(name)?),
+            Expr::Name(name) => match self.program.tag_named(name) {
+                Some(tag) => Value::Tag(tag),
+                None => Value::Bool(["False", "True"].iter().position(|word| **word == **name)? == 1),
+            },
             Expr::Brackets(_) => parts.pop()?,
             Expr::Unary(Unary::Negate, _) => {
                 self.arithmetic(Binary::Subtract, &Value::whole(0), &parts[0]).ok()?

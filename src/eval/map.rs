@@ -24,7 +24,9 @@ impl Evaluator<'_> {
         let pairs = map.contents();
         match builtin {
             Builtin::MapFromList => {
-                return self.as_sequence(map).and_then(|pairs| self.map_of(pairs.iter().map(Value::contents)));
+                return self
+                    .as_sequence(map)
+                    .and_then(|pairs| self.map_of(pairs.iter().map(Value::contents)));
             }
             Builtin::MapToList => return Ok(Value::sequence(pairs.to_vec())),
             _ => {}

@@ -26,7 +26,8 @@ impl Evaluator<'_> {
                     self.bind(symbol, value.clone());
                     true
                 }
-                constant => matches!(value, Value::Tag(tag) if constant == Meaning::Tag(*tag)),
+                Meaning::Tag(tag) => *value == Value::Tag(tag),
+                _ => self.eval(pattern)? == *value,
             },
             (Expr::Brackets(inner), _) => self.matches(*inner, value)?,
             (Expr::Both(first, second), _) => self.matches(*first, value)? && self.matches(*second, value)?,

@@ -73,9 +73,9 @@ impl Evaluator<'_> {
             ))),
         };
         let mut direct = vec![Vec::new(); events.len() + 1];
-        pairs.iter().try_for_each(|pair| {
-            Ok::<_, Halt>(direct[class(&pair.contents()[1])?].push(class(&pair.contents()[0])?))
-        })?;
+        for pair in &pairs {
+            direct[class(&pair.contents()[1])?].push(class(&pair.contents()[0])?);
+        }
         let greatest = greatest.iter().map(class).collect::<Result<Vec<_>>>()?;
         let mut above = vec![Vec::new()];
         for (own, event) in (1..).zip(&events) {

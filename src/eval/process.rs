@@ -225,11 +225,7 @@ impl Evaluator<'_> {
                 return Err(Halt::error("this operator needs at least one process, and there is none"));
             }
             Operator::External | Operator::Interrupt(None) if section.is_none() => {
-                if let Operator::External = operator {
-                    Op::External
-                } else {
-                    Op::Interrupt
-                }
+                if let Operator::External = operator { Op::External } else { Op::Interrupt }
             }
             Operator::External => Op::SharedChoice(self.with_tock(None, id)?),
             Operator::SharedChoice(events) => Op::SharedChoice(self.with_tock(Some(*events), id)?),

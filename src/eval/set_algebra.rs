@@ -198,6 +198,7 @@ impl Evaluator<'_> {
         match (left.shape(), right.shape()) {
             _ if left == right || right.size() == Some(0) => Ok(left.clone()),
             _ if left.size() == Some(0) => Ok(right.clone()),
+            (Shape::Range(first, None), Shape::Range(second, None)) => self.range(*first.min(second), None),
             (Shape::Completions(first), Shape::Completions(second)) => {
                 Ok(Set::starting_with([&first[..], second].concat(), size))
             }

@@ -82,7 +82,9 @@ pub struct Table {
     pub ends: Vec<usize>,
     /// Each is an action and a target.
     pub arcs: Vec<(u32, u32)>,
+    /// The process that it came from, and some place in the text of that.
     pub origin: Term,
+    pub place: Option<Rc<Closure>>,
 }
 
 impl PartialEq for Table {
@@ -153,7 +155,7 @@ pub enum Sharing {
 pub struct Alphabet(pub Set);
 
 /// Sorted pairs of prefixes: an event that starts with the first gets the second in its place.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Renaming {
     hash: u64,
     pub pairs: Rc<[(Value, Value)]>,
@@ -165,6 +167,12 @@ impl Renaming {
         pairs.sort();
         pairs.dedup();
         Renaming { hash: FxBuildHasher.hash_one(&pairs), pairs: pairs.into(), span }
+    }
+}
+
+impl PartialEq for Renaming {
+    fn eq(&self, other: &Renaming) -> bool {
+        self.span == other.span && (Rc::ptr_eq(&self.pairs, &other.pairs) || self.pairs == other.pairs)
     }
 }
 
@@ -224,7 +232,7 @@ impl Term {
     /// All that it or an operand will start later.
     pub fn closures(&self) -> Vec<&Rc<Closure>> {
         if let Op::Tabled(table, _) = &self.op {
-            return table.origin.closures();
+            return table.place.iter().collect();
         }
         self.operands.iter().flat_map(Term::closures).chain(self.op.closures()).collect()
     }

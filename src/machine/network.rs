@@ -132,6 +132,7 @@ impl Network {
                         .term(Op::Compress(Compression::Explicate), std::slice::from_ref(start))?;
                     machine.compressed(&written, FEW_STATES)?
                 }
+                Op::Compress(_) => machine.compressed_steps(start)?,
                 _ => start.clone(),
             });
             network.components.push(component);

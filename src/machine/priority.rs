@@ -4,6 +4,7 @@ use super::rules::{Probe, Steps};
 use super::{Label, Machine};
 use crate::eval::{Coverage, Ranking, Term};
 use crate::halt::{Halt, Problem, Result};
+use rustc_hash::FxHashSet;
 
 pub(super) fn needs_no_delays() -> Halt {
     Problem::new("priority, `chase` and `ticking` are for processes without delays").into()
@@ -23,7 +24,30 @@ impl Machine<'_> {
         Ok(None)
     }
 
+    /// Follows first hidden steps until there is none, or until they go round.
+    fn chase(&mut self, start: &Term) -> Result<Term> {
+        let (mut end, mut seen) = (start.clone(), FxHashSet::default());
+        while let Some(next) = self
+            .behaviour(&end)?
+            .hidden()
+            .first()
+            .filter(|edge| !edge.timed && edge.target.clocks == 0 && seen.insert(end.clone()))
+        {
+            end = next.target.clone();
+        }
+        Ok(end)
+    }
+
     pub(super) fn prioritise(&mut self, term: &Term, ranking: &Ranking, probe: &Probe) -> Result<Steps> {
+        let settled;
+        let term = match ranking.chases {
+            true => {
+                settled =
+                    self.chase(&term.operands[0]).and_then(|end| self.eval.term(term.op.clone(), &[end]))?;
+                &settled
+            }
+            false => term,
+        };
         let inner = self.behaviour(&term.operands[0])?;
         if inner.is_timed() {
             return Err(needs_no_delays());

@@ -16,9 +16,9 @@ pub enum Within {
 
 impl Declaration {
     /// The declarations of a block, with those of its `Timed` sections in their place.
-    fn flattened(block: &[Declaration]) -> Vec<&Declaration> {
-        let of_one = |declaration| match declaration {
-            &Declaration::Timed { ref block, .. } => Declaration::flattened(block),
+    fn flattened<'b>(block: &'b [Declaration]) -> Vec<&'b Declaration> {
+        let of_one = |declaration: &'b Declaration| match declaration {
+            Declaration::Timed { block, .. } => Declaration::flattened(block),
             other => vec![other],
         };
         block.iter().flat_map(of_one).collect()

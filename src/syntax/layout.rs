@@ -239,7 +239,7 @@ impl<'a> Layout<'a> {
             OpenSection => self.open.push(Open::Section),
             CloseRound | CloseCurly | CloseSquare | CloseClosure | CloseRename | CloseShared
             | CloseException | CloseSequence | CloseChoice | CloseInterrupt | CloseMap => {
-                drop(self.open.pop())
+                self.open.pop();
             }
             Within if innermost == Some(Open::Let) => drop(self.open.pop()),
             At if innermost == Some(Open::Binder) => drop(self.open.pop()),

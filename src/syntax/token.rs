@@ -42,7 +42,7 @@ pub enum Token<'a> {
     #[token("[IOCO=", |_| Relation::Timed(TimedRelation::Ioco))]
     Refines(Relation),
     #[token("true", |_| true)] #[token("false", |_| false)]
-    #[token("True", |_| true)] #[token("False", |_| false)]
+    
     Bool(bool),
 
     #[token("and")] And,

@@ -42,7 +42,7 @@ macro_rules! builtins {
 #[rustfmt::skip]
 pub enum Builtin {
     Stop, Skip, Wait, Ignoring, All, Ticking, Prioritise, PrioritiseByOrder, Compress(Compression), Watchdog,
-    Infinity, Div, Channels,
+    True, False, Infinity, Div, Channels,
     Integers, Booleans, Characters, Processes, Events, Inputs, Subsets, Sequences, Maps,
     Union, Inter, Diff, UnionAll, InterAll, Member, Card, Empty, ToSet, ToSequence,
     Length, Null, Head, Tail, Concat, Elem,
@@ -74,6 +74,8 @@ builtins! {
     Imported "chase" Compress(Chase): "(Proc) -> Proc",
     Imported "chase_nocache" Compress(Chase): "(Proc) -> Proc",
     Imported "deter" Compress(Deter): "(Proc) -> Proc",
+    Everywhere "True" True: "Bool",
+    Everywhere "False" False: "Bool",
     Timed "inf" Infinity: "Int",
     Timed "div" Div: "(Int, Int) -> Int",
     Timed "channels" Channels: "({Event}) -> {Event}",

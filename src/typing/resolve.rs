@@ -411,7 +411,7 @@ impl<'s> Resolver<'s> {
             let is_bound = |names: &[(Name, Meaning)]| names.iter().any(|(other, _)| other == name);
             let is_tag = matches!(
                 self.scopes.find(self.context.scope, name).map(|found| found.target),
-                Ok(Target::Value(Meaning::Tag(_), _))
+                Ok(Target::Value(Meaning::Tag(_) | Meaning::Builtin(Builtin::True | Builtin::False), _))
             );
             if is_tag && !is_bound(&self.scope[..outside]) {
                 self.name(id, name);

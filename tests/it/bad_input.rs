@@ -45,7 +45,7 @@ fn errors_are_located_and_explained() {
         ("f(0) = 1\nprint f(2)", "m.tcsp:5:7", "no clause matches `f(2)`"),
         ("print 9223372036854775807 + 1", "m.tcsp:4:7", "64 bits"),
         ("print card({x | x <- Int})", "m.tcsp:4:22", "endless set"),
-        ("assert 3 [T= STOP", "m.tcsp:4:8", "expected a process"),
+        ("assert 3 [T= STOP", "m.tcsp:4:8", "expected `Proc`, found `Int`"),
         ("assert |~| x : {} @ STOP :[deadlock free]", "m.tcsp:4:8", "at least one process"),
         ("assert STOP [F= WAIT(1)", "m.tcsp:4:8", "use `[TF=`"),
         ("assert h -> STOP [IOCO= STOP", "m.tcsp:3:9", "`h` is visible but has no direction"),
@@ -59,8 +59,8 @@ fn errors_are_located_and_explained() {
         ),
         (
             "include \"requirements\"\nassert ALL(MinSeparation(a, 1)) [TT= STOP",
-            "m.tcsp:5:12",
-            "expected a set",
+            "m.tcsp:5:26",
+            "a set of events",
         ),
     ] {
         assert_outcome(model, 2, &[place, advice]);

@@ -59,7 +59,7 @@ pub fn project(path: &str) -> String {
 pub fn models_in(folder: &str) -> Vec<(String, String)> {
     let entries = std::fs::read_dir(project(folder)).expect("the folder exists");
     let mut paths: Vec<PathBuf> = entries.map(|entry| entry.expect("it is readable").path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "tcsp"));
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "tcsp" || extension == "csp"));
     paths.sort();
     assert!(!paths.is_empty());
     paths

@@ -95,17 +95,27 @@ impl Machine<'_> {
             lts.arcs.iter().map(|&(label, target)| (labels.insert_full(label).0 as u32, target)).collect();
         let events = labels.iter().filter_map(|&label| self.event(label).cloned()).collect();
         self.tables.count += 1;
-        let table =
-            Table { serial: self.tables.count, events, ends: lts.ends.clone(), arcs, origin: origin.clone() };
+        let table = Table {
+            serial: self.tables.count,
+            events,
+            ends: lts.ends.clone(),
+            arcs,
+            origin: origin.clone(),
+            place: origin.first_closure().cloned(),
+        };
         self.eval.term(Op::Tabled(Rc::new(table), lts.start), &[])
     }
 
     pub(super) fn compressed_steps(&mut self, term: &Term) -> Result<Term> {
-        self.compressed(term, MOST_STATES)
+        // What `chase` is applied to is often endless without its partners.
+        self.compressed(
+            term,
+            if term.op == Op::Compress(Compression::Chase) { FEW_STATES } else { MOST_STATES },
+        )
     }
 
     pub(super) fn tabled_steps(&mut self, table: &Rc<Table>, state: u32) -> Result<Steps> {
-        let origin = table.origin.first_closure().and_then(|closure| closure.expression());
+        let origin = table.place.as_ref().and_then(|closure| closure.expression());
         let places = self.place(origin.map(|expression| self.program().tree.span(expression)));
         let first = state.checked_sub(1).map_or(0, |before| table.ends[before as usize]);
         let edges = table.arcs[first..table.ends[state as usize]].iter().map(|&(action, target)| {

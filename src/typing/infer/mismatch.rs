@@ -96,7 +96,7 @@ impl Checker<'_> {
         );
         let is_channel = |kind| matches!(kind, Some(Kind::Wants));
         let hint = match (types.kind(expected)?, types.kind(found)?) {
-            (Kind::Bool, Kind::Dot) if first == Some(Kind::Bool) => {
+            (Kind::Dot, _) | (_, Kind::Dot) if first == Some(Kind::Bool) || parts.is_empty() => {
                 "`.` binds more loosely than a comparison: write `x == (A.1)`"
             }
             (Kind::Data(_) | Kind::Event, Kind::Dot)
