@@ -126,6 +126,22 @@ def fischer_tck(n: int, k: int) -> str:
     return "\n".join(lines)
 
 
+def csmacd_tcsp(n: int, _: int) -> str:
+    return f"""Length = 808
+Slot = 26
+Id = {{1..{n}}}
+channel begin, busy, end, cd : Id
+Bus = begin?i -> Active
+Active = (begin?i -> WAIT(0, Slot) ; Jam(1) [] end?i -> Bus) [>[Slot] Sending
+Sending = busy?i -> Sending [] end?i -> Bus
+Jam(i) = if i > {n} then Bus else cd.i -> Jam(i+1)
+Wait(i) = begin.i -> Start(i) [] busy.i -> Retry(i) [] cd.i -> Wait(i) [] cd.i -> Retry(i)
+Start(i) = (WAIT(Length) ; end.i -> Wait(i)) [] ((cd.i -> Retry(i)) [>[Slot] STOP)
+Retry(i) = cd.i -> Retry(i) [] (WAIT(0, 2*Slot) ; (begin.i -> Start(i) [] busy.i -> Retry(i)))
+System = ((||| i : Id @ Wait(i)) [| Events |] Bus) \\ {{| busy, cd |}}
+assert RUN({{| begin, end |}}) [TT= System"""
+
+
 if __name__ == "__main__":
     write = globals().get(sys.argv[1].replace("-", "_").replace(".", "_")) if len(sys.argv) > 2 else None
     if write is None:

@@ -10,6 +10,11 @@ pub struct Limits {
     pub memory: usize,
     /// How many steps of the design a solver search follows.
     pub depth: usize,
+    pub threads: usize,
+    /// Whether a search may leave out states that cannot change its verdict.
+    pub reduces: bool,
+    /// Is told how many states a search has found.
+    pub progress: fn(u64),
     /// The bytes in use now. Only the program can know, because it owns the allocator.
     pub allocated: fn() -> usize,
     /// True once the user has asked to stop.
@@ -18,7 +23,16 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { timeout: None, memory: usize::MAX, depth: 12, allocated: || 0, interrupted: || false }
+        Limits {
+            timeout: None,
+            memory: usize::MAX,
+            depth: 12,
+            threads: 1,
+            reduces: true,
+            progress: |_| {},
+            allocated: || 0,
+            interrupted: || false,
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use super::{Counterexample, Outcome, solver, timed, untimed};
 use crate::budget::Budget;
 use crate::eval::Term;
 use crate::halt::{Halt, Problem, Result, Retry};
-use crate::machine::{Layout, Machine, Network, Requirement};
+use crate::machine::{Detail, Layout, Machine, Network, Requirement};
 use crate::syntax::{Assertion, Claim, Model, Property, Relation, TimedRelation};
 use crate::time::Scale;
 use crate::verdict::Verdict;
@@ -23,8 +23,8 @@ pub(super) struct Attempt {
 pub(super) type Finding = Result<Option<Counterexample>>;
 
 impl Attempt {
-    pub fn network(&self, machine: &mut Machine<'_>, term: &Term, traces_only: bool) -> Result<Network> {
-        Network::new(machine, term, Layout { split: self.split, traces_only })
+    pub fn network(&self, machine: &mut Machine<'_>, term: &Term, detail: Detail) -> Result<Network> {
+        Network::new(machine, term, Layout { split: self.split, detail })
     }
 
     pub fn note(&mut self, note: String) {
@@ -40,7 +40,7 @@ pub(super) fn blame_growth<'n>(
     machine: &Machine<'_>,
     networks: impl IntoIterator<Item = &'n Network>,
 ) -> Halt {
-    let largest = networks.into_iter().max_by_key(|network| network.sizes().max());
+    let largest = networks.into_iter().max_by_key(|network| network.sizes().map(|size| size.0).max());
     match largest.filter(|_| halt.is_limit()).and_then(|network| network.growth(machine)) {
         Some(growth) => Halt::limit(format!("{}; {growth}", halt.message())),
         None => halt,

@@ -5,7 +5,9 @@
 
 use crate::eval::{Op, Term};
 use crate::halt::Result;
-use crate::machine::{Label, Layout, Machine, Network, Numbering, Part, Path, Scratch, for_each_component};
+use crate::machine::{
+    Detail, Label, Layout, Machine, Network, Numbering, Part, Path, Scratch, for_each_component,
+};
 use crate::time::Time;
 use indexmap::IndexMap;
 
@@ -139,7 +141,7 @@ fn rows(
 
 /// A shortest run of `term` that shows `trace`.
 fn run_with(machine: &mut Machine<'_>, term: &Term, trace: &[Label]) -> Result<Option<(Network, Vec<Move>)>> {
-    let Ok(mut network) = Network::new(machine, term, Layout { split: true, traces_only: false }) else {
+    let Ok(mut network) = Network::new(machine, term, Layout { split: true, detail: Detail::Full }) else {
         return Ok(None);
     };
     // A state ends in the number of events that it has shown.
@@ -163,7 +165,7 @@ fn run_with(machine: &mut Machine<'_>, term: &Term, trace: &[Label]) -> Result<O
             return Ok(Some((network, moves)));
         };
         network.prepare(machine, &state[..width])?;
-        network.for_each_move(&state[..width], &mut scratch, |label, parts| {
+        network.moves.for_each(&state[..width], &mut scratch, |label, parts| {
             let mut next = state.clone();
             parts.iter().for_each(|part| next[part.component as usize] = part.target);
             next[width] += u32::from(label == wanted);

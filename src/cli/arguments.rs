@@ -12,6 +12,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+const MOST_THREADS: usize = 64;
 const USUAL_MEMORY: u64 = 4 << 30;
 pub const USUAL_VISITS: usize = 5_000;
 
@@ -71,7 +72,10 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Check {
+    /// A model, or a transition system in an .aut file
     pub file: PathBuf,
+    /// A second .aut file, to check as a refinement of the first
+    pub design: Option<PathBuf>,
     /// Check only these assertions, counted from 1
     #[arg(long, value_name = "2,5", value_delimiter = ',')]
     pub only: Vec<usize>,
@@ -84,6 +88,9 @@ pub struct Check {
     /// Split each counterexample by component, with its hidden events
     #[arg(long)]
     pub components: bool,
+    /// Search every state, even those that cannot change the verdict
+    #[arg(long)]
+    pub no_reduce: bool,
     /// Stop after reading the file
     #[arg(long)]
     pub syntax_only: bool,
@@ -287,7 +294,7 @@ pub struct Mutate {
 
 #[derive(Args)]
 pub struct Import {
-    /// A Mealy machine in DOT
+    /// A Mealy machine in DOT, or a transition system in an .aut file
     pub file: PathBuf,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
@@ -369,7 +376,7 @@ pub struct Common {
     /// Give up at this much memory [default: 4GiB, or half of what there is]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<u64>,
-    /// Use at most this many threads for searching
+    /// Use at most this many threads for searching [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     threads: Option<u32>,
 }
@@ -418,9 +425,15 @@ impl Common {
             timeout: self.timeout.map(Time::duration),
             memory: memory.try_into().unwrap_or(usize::MAX),
             allocated,
+            threads: self.threads.map_or_else(cores, |threads| (threads as usize).min(MOST_THREADS)),
+            progress: super::progress::note_states,
             ..Limits::default()
         }
     }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS)
 }
 
 fn available_memory() -> Option<u64> {

@@ -2,25 +2,38 @@
 
 use super::arguments::{Check, Format};
 use super::console::{self, Refused};
-use super::load;
+use super::systems::Systems;
+use super::{load, progress};
 use crate::budget::{Budget, Limits};
 use crate::halt::Problem;
 use crate::machine::Machine;
 use crate::report::{Severity, json, printable, text};
+use crate::syntax::{Sources, read_text};
 use crate::verdict::Verdict;
 
 pub fn check(arguments: &Check, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let format = arguments.common.format;
+    let systems = Systems::named(&arguments.file, arguments.design.as_deref())
+        .map_err(|problem| console::refuse(&Sources::default(), &[problem], format))?;
     let script = load::script(format, |script| {
-        script.read(&arguments.file, &crate::syntax::read_text(&arguments.file)?)?;
+        match &systems {
+            Some(systems) => systems.declare(script)?,
+            None => script.read(&arguments.file, &read_text(&arguments.file)?)?,
+        }
         arguments.assert.iter().try_for_each(|text| script.add_assertion("--assert", text))
     })?;
     if arguments.syntax_only {
         return Ok(conclude(format, Verdict::Pass, json::Check::default(), "the syntax is right\n"));
     }
     let program = load::program(script, format)?;
-    let (sources, limits) =
-        (&program.sources, Limits { depth: arguments.depth, ..arguments.common.limits(allocated) });
+    let (sources, limits) = (
+        &program.sources,
+        Limits {
+            depth: arguments.depth,
+            reduces: !arguments.no_reduce,
+            ..arguments.common.limits(allocated)
+        },
+    );
     let refuse = |problem: Problem| console::refuse(sources, &[problem], format);
     if let Some(index) = arguments.only.iter().find(|&&index| index == 0 || index > program.assertions.len())
     {
@@ -32,6 +45,10 @@ pub fn check(arguments: &Check, allocated: fn() -> usize) -> Result<Verdict, Ref
     let mut machine = Machine::new(&program, Budget::new(limits));
     for channel in program.channels() {
         machine.eval.fields(channel).map_err(|halt| refuse(halt.into_problem()))?;
+    }
+    if let Some(systems) = &systems {
+        progress::during("reading", || systems.load(&mut machine))
+            .map_err(|halt| console::give_up(sources, halt, format))?;
     }
     let warnings = program.warnings.iter().map(|warning| json::Diagnostic::new(sources, warning)).collect();
     let mut report = json::Check { warnings, ..json::Check::default() };
@@ -47,11 +64,13 @@ pub fn check(arguments: &Check, allocated: fn() -> usize) -> Result<Verdict, Ref
         .filter(|(_, index)| arguments.only.is_empty() || arguments.only.contains(index))
     {
         // What an earlier assertion left behind must not count against this one.
-        if allocated() > limits.memory / 16 {
+        if allocated() > limits.memory / 16 && systems.is_none() {
             machine = Machine::new(&program, Budget::new(limits));
         }
-        let (outcome, claim) =
-            (crate::check::check(&mut machine, assertion), sources.compact(assertion.span));
+        let (outcome, claim) = (
+            progress::during(&format!("assertion {index}"), || crate::check::check(&mut machine, assertion)),
+            sources.compact(assertion.span),
+        );
         match format {
             Format::Text => {
                 console::result(&text::assertion(sources, index, &claim, &outcome, arguments.components))

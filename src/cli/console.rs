@@ -62,7 +62,7 @@ pub fn progress(total: usize, noun: &'static str) -> ProgressBar {
 
 /// One line that is drawn only on a terminal.
 pub fn status() -> ProgressBar {
-    let style = ProgressStyle::with_template("{elapsed} {wide_msg}").expect("the template is valid");
+    let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
     ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
 }
 

@@ -2,7 +2,7 @@
 
 use super::arguments::{Export, Format, Import, Target};
 use super::console::{self, Refused};
-use crate::budget::Budget;
+use crate::budget::{Budget, Limits};
 use crate::check::{erased_graph, timed_graph};
 use crate::convert;
 use crate::halt::Result;
@@ -22,6 +22,17 @@ pub fn export(arguments: &Export, allocated: fn() -> usize) -> Result<Verdict, R
 
 pub fn import(arguments: &Import) -> Result<Verdict, Refused> {
     let mut sources = Sources::default();
+    if convert::is_aut(&arguments.file) {
+        let read = convert::Aut::read(
+            &arguments.file,
+            &Budget::new(Limits { memory: 4 << 30, ..Limits::default() }),
+        );
+        let written =
+            read.and_then(|system| Ok(console::deliver(arguments.output.as_deref(), &system.to_script())?));
+        return written
+            .map(|()| Verdict::Pass)
+            .map_err(|halt| console::give_up(&sources, halt, Format::Text));
+    }
     let written = read_text(&arguments.file).and_then(|text| {
         let file = sources.add(arguments.file.display().to_string(), &text, Dialect::Timed);
         console::deliver(arguments.output.as_deref(), &convert::import_mealy(&sources.file(file).text, file)?)

@@ -9,10 +9,12 @@ mod load;
 mod model;
 mod observing;
 mod online;
+mod progress;
 mod run;
 mod steering;
 mod suites;
 mod system;
+mod systems;
 
 use crate::verdict::Verdict;
 use arguments::{Arguments, Command};

@@ -30,6 +30,8 @@ pub struct Evaluator<'p> {
     pub enquiry: Enquiry,
     /// Erases times: a delay, or an output without `within`, may take anything up to this.
     pub quiescence: Option<Time>,
+    /// Processes that were read from elsewhere, each for the body of a definition.
+    pub stand_ins: FxHashMap<ExprId, Term>,
     pub(super) terms: Terms,
     /// The local names of every running call. Those of the current one start at `frame`.
     pub(super) bindings: Vec<(Symbol, Memo<Value>)>,
@@ -58,6 +60,7 @@ impl<'p> Evaluator<'p> {
             budget,
             enquiry: Enquiry::default(),
             quiescence: None,
+            stand_ins: FxHashMap::default(),
             terms: Terms::default(),
             bindings: Vec::new(),
             frame: 0,

@@ -12,6 +12,11 @@ pub struct Ranking {
     hash: u64,
     /// The events of classes 1 and on. Class 0 holds hidden steps and termination.
     pub classes: Vec<Set>,
+    pub order: Order,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Order {
     /// For each class, those above it, in order.
     above: Vec<Vec<u32>>,
     /// Instead of all that, a state with hidden steps keeps only the first.
@@ -26,7 +31,11 @@ impl Hash for Ranking {
 
 impl Ranking {
     fn new(classes: Vec<Set>, above: Vec<Vec<u32>>, chases: bool) -> Rc<Ranking> {
-        Rc::new(Ranking { hash: FxBuildHasher.hash_one((&classes, &above)), classes, above, chases })
+        Rc::new(Ranking {
+            hash: FxBuildHasher.hash_one((&classes, &above)),
+            classes,
+            order: Order { above, chases },
+        })
     }
 
     pub fn chase() -> Rc<Ranking> {
@@ -38,6 +47,12 @@ impl Ranking {
         let above =
             (0..=levels.len() as u32).map(|class| (0..class).filter(|_| class > 1).collect()).collect();
         Ranking::new(levels, above, false)
+    }
+}
+
+impl Order {
+    pub fn classes(&self) -> usize {
+        self.above.len()
     }
 
     /// `class` is `None` for an event with no rank.

@@ -102,6 +102,7 @@ impl Evaluator<'_> {
 
     fn unfold_afresh(&mut self, closure: &Rc<Closure>) -> Result<Term> {
         match closure.code {
+            Code::Expr(id) if self.stand_ins.contains_key(&id) => Ok(self.stand_ins[&id].clone()),
             Code::Expr(id) => {
                 self.in_frame(self.program.captures(id), &closure.values, |this| this.process(id))
             }

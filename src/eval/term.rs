@@ -78,13 +78,26 @@ pub struct Table {
     pub serial: u64,
     /// Actions 0 and 1 are a hidden step and termination, and these follow.
     pub events: Vec<Value>,
+    pub transitions: std::sync::Arc<Transitions>,
+    /// The process that it came from, and some place in the text of that.
+    pub origin: Term,
+    pub place: Option<Rc<Closure>>,
+}
+
+#[derive(Debug)]
+pub struct Transitions {
     /// Where the arcs of each state end.
     pub ends: Vec<usize>,
     /// Each is an action and a target.
     pub arcs: Vec<(u32, u32)>,
-    /// The process that it came from, and some place in the text of that.
-    pub origin: Term,
-    pub place: Option<Rc<Closure>>,
+}
+
+impl Transitions {
+    #[inline]
+    pub fn row(&self, state: u32) -> &[(u32, u32)] {
+        &self.arcs
+            [state.checked_sub(1).map_or(0, |before| self.ends[before as usize])..self.ends[state as usize]]
+    }
 }
 
 impl PartialEq for Table {

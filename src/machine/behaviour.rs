@@ -95,6 +95,7 @@ pub(super) struct Timing {
     pub guards: SmallVec<[Guard; 1]>,
     pub carry: SmallVec<[Carry; 3]>,
     pub due_with: Option<usize>,
+    pub is_early: bool,
 }
 
 impl Timing {
@@ -139,6 +140,12 @@ impl Edge {
     /// For the step of a timer: the clock whose limit makes it due.
     pub fn due_with(&self) -> Option<usize> {
         self.timing.as_ref()?.due_with
+    }
+
+    /// In a network: this is a timer's step that was joined to its sequels, or one of those. Such a
+    /// sequel is neither on offer nor due.
+    pub fn is_early(&self) -> bool {
+        self.timing.as_ref().is_some_and(|timing| timing.is_early)
     }
 
     /// Where each clock of the target comes from.

@@ -4,6 +4,7 @@
 //! of its ports lies on no cycle of the rules that can. Most models lose all their rules this way,
 //! which spares a search for divergence or for a timelock.
 
+use super::moves::Rows;
 use super::network::Component;
 use super::{Label, Network};
 use petgraph::algo::kosaraju_scc;
@@ -16,11 +17,15 @@ impl Network {
         if !self.is_surveyed() {
             return true;
         }
-        let mut rules: Vec<_> = self.rules.iter().filter(|rule| counted(rule.label)).collect();
+        let mut rules: Vec<_> = self.moves.rules.iter().filter(|rule| counted(rule.label)).collect();
         loop {
             let used: FxHashSet<u32> = rules.iter().flat_map(|rule| rule.ports.iter().copied()).collect();
-            let cyclic: FxHashSet<u32> =
-                self.components.iter().flat_map(|component| cyclic_ports(component, &used)).collect();
+            let cyclic: FxHashSet<u32> = self
+                .components
+                .iter()
+                .zip(&self.moves.components)
+                .flat_map(|(component, table)| cyclic_ports(component, table, &used))
+                .collect();
             let before = rules.len();
             rules.retain(|rule| rule.ports.iter().all(|port| cyclic.contains(port)));
             if rules.is_empty() || rules.len() == before {
@@ -30,14 +35,12 @@ impl Network {
     }
 }
 
-fn cyclic_ports(component: &Component, used: &FxHashSet<u32>) -> Vec<u32> {
+fn cyclic_ports(component: &Component, table: &Rows, used: &FxHashSet<u32>) -> Vec<u32> {
     let mut arcs = Vec::new();
-    for (source, (row, behaviour)) in
-        component.rows.iter().zip(component.behaviours.iter().flatten()).enumerate()
-    {
+    for (source, behaviour) in component.behaviours.iter().flatten().enumerate() {
         let is_instant =
             |edge: u32| behaviour.edges.get(edge as usize).is_none_or(|edge| behaviour.may_be_instant(edge));
-        let own = component.arcs[row.arcs.0 as usize..row.arcs.1 as usize].iter();
+        let own = table.arcs(source as u32).iter();
         arcs.extend(
             own.filter(|arc| used.contains(&arc.port) && is_instant(arc.edge))
                 .map(|arc| (source as u32, arc.target, arc.port)),

@@ -18,15 +18,16 @@ pub trait Source {
 pub struct Untimed {
     pub network: Network,
     pub states: Numbering,
-    hidden_only: bool,
     parts: Scratch,
+    state: Vec<u32>,
+    next: Vec<u32>,
 }
 
 impl Untimed {
-    pub fn new(network: Network, hidden_only: bool) -> Untimed {
+    pub fn new(network: Network) -> Untimed {
         let mut states = Numbering::default();
         states.number(&network.start());
-        Untimed { network, states, hidden_only, parts: Scratch::default() }
+        Untimed { network, states, parts: Scratch::default(), state: Vec::new(), next: Vec::new() }
     }
 }
 
@@ -42,15 +43,18 @@ impl Source for Untimed {
         state: u32,
         found: &mut Vec<(Label, u32)>,
     ) -> Result<()> {
-        let state = self.states.get(state).to_vec();
-        prepare_untimed(&mut self.network, machine, &state)?;
-        let mut next = state.clone();
-        self.network.for_each_move(&state, &mut self.parts, |label, parts| {
-            if label == Label::HIDDEN || !self.hidden_only {
-                parts.iter().for_each(|part| next[part.component as usize] = part.target);
-                found.push((label, self.states.number(&next)));
-                next.copy_from_slice(&state);
-            }
+        if self.network.moves.lone.is_some() {
+            self.network
+                .moves
+                .for_each(&[state], &mut self.parts, |label, parts| found.push((label, parts[0].target)));
+            return Ok(());
+        }
+        self.state.splice(.., self.states.get(state).iter().copied());
+        prepare_untimed(&mut self.network, machine, &self.state)?;
+        self.network.moves.for_each(&self.state, &mut self.parts, |label, parts| {
+            self.next.clone_from(&self.state);
+            parts.iter().for_each(|part| self.next[part.component as usize] = part.target);
+            found.push((label, self.states.number(&self.next)));
         });
         Ok(())
     }

@@ -4,9 +4,10 @@
 //! that, its moves come from flat tables, with no terms and no allocation.
 
 use super::compress::FEW_STATES;
-use super::fold::folded;
+use super::fold::{folded, fused};
+use super::moves::{Arc, Lead, Lone, Moves, Part, Row, Rows};
 use super::priority::needs_no_delays;
-use super::wiring::{JOINED, RESTING, Rule, Wiring};
+use super::wiring::{JOINED, RESTING, Wiring};
 use super::{Behaviour, Edge, Label, Machine};
 use crate::eval::{Op, Term};
 use crate::halt::{Halt, Result, Retry, Span};
@@ -17,89 +18,47 @@ use std::rc::Rc;
 
 /// How far each component is explored on its own before a search, to size its field.
 const SURVEY_STATES: usize = 2_048;
-const SURVEY_ARCS: usize = 16_384;
+const SURVEY_ARCS: usize = 65_536;
 
-/// One component's share in a move.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Part {
-    pub component: u32,
-    /// Its state after the move.
-    pub target: u32,
-    arc: u32,
+/// What the user of a network needs from it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// Every state and edge.
+    Full,
+    /// Labels and targets, until [`Network::restore`] is called.
+    Moves,
+    /// What the timed relations observe, so that a timer's step can be joined to the next.
+    Observations,
+    /// Timed traces, so that some timers can become guards.
+    Traces,
 }
 
 #[derive(Clone, Copy)]
 pub struct Layout {
     /// If not, the whole term is the one component.
     pub split: bool,
-    /// Whether only timed traces need be kept, so that some timers can become guards.
-    pub traces_only: bool,
-}
-
-/// Room for [`Network::for_each_move`] to work in.
-#[derive(Default)]
-pub struct Scratch {
-    parts: Vec<Part>,
-    /// Moves that wait to be ranked: each is a rule, and a stretch of `held`.
-    moves: Vec<(u32, usize, usize)>,
-    held: Vec<Part>,
-    present: Vec<u32>,
+    pub detail: Detail,
 }
 
 pub struct Network {
+    pub moves: Moves,
     pub(super) components: Vec<Component>,
-    pub(super) rules: Vec<Rule>,
     wiring: Wiring,
     ports: Vec<Port>,
     port_numbers: FxHashMap<(u32, Label), u32>,
-    /// The members of each rule but its leader, as (component, port).
-    followers: Vec<(u32, u32)>,
     joins: bool,
     rests: bool,
-    traces_only: bool,
+    detail: Detail,
     timed: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Component {
     states: IndexSet<Term, FxBuildHasher>,
-    pub rows: Vec<Row>,
     pub behaviours: Vec<Option<Rc<Behaviour>>>,
-    pub arcs: Vec<Arc>,
-    leads: Vec<Lead>,
-    /// Rises when a port that some row already uses comes to lead another rule.
-    version: u32,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Row {
-    /// `leads` is current where this is the component's version.
-    version: u32,
-    /// Sorted by port.
-    pub arcs: (u32, u32),
-    leads: (u32, u32),
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Arc {
-    pub port: u32,
-    pub target: u32,
-    /// Its place among the edges of the state's behaviour.
-    pub edge: u32,
-}
-
-/// An arc with one of the rules that its port leads.
-#[derive(Clone, Copy)]
-struct Lead {
-    label: Label,
-    rule: u32,
-    arc: u32,
-    target: u32,
-    followers: (u32, u32),
 }
 
 struct Port {
-    component: u32,
     /// The arcs of the state that first offered it. The member with fewest leads a rule, so that
     /// one output meets a wide input by a single lookup.
     crowding: usize,
@@ -108,25 +67,25 @@ struct Port {
 }
 
 impl Network {
-    pub fn new(machine: &mut Machine<'_>, term: &Term, layout: Layout) -> Result<Network> {
-        let (wiring, starts) = Wiring::new(term, layout.split);
-        let (components, rules, ports, port_numbers, followers) = Default::default();
+    pub fn new(machine: &mut Machine<'_>, term: &Term, Layout { split, detail }: Layout) -> Result<Network> {
+        let (wiring, starts) = Wiring::new(term, split);
+        let orders = wiring.rankings.iter().map(|ranking| ranking.order.clone()).collect();
+        let (components, ports, port_numbers) = Default::default();
+        let (joins, rests) = (wiring.has_parallel(), wiring.has_timed_parallel());
         let mut network = Network {
-            joins: wiring.has_parallel(),
-            rests: wiring.has_timed_parallel(),
-            traces_only: layout.traces_only,
-            timed: false,
+            moves: Moves { orders, ..Moves::default() },
             components,
-            rules,
             wiring,
             ports,
             port_numbers,
-            followers,
+            joins,
+            rests,
+            detail,
+            timed: false,
         };
-        for start in &starts {
-            let mut component = Component { version: 1, ..Component::default() };
-            component.number(&match &start.op {
-                Op::Priority(_) if layout.split && start.operands[0].op.is_static() => {
+        for (component, start) in starts.iter().enumerate() {
+            let start = match &start.op {
+                Op::Priority(_) if split && start.operands[0].op.is_static() => {
                     let written = machine
                         .eval
                         .term(Op::Compress(Compression::Explicate), std::slice::from_ref(start))?;
@@ -134,11 +93,40 @@ impl Network {
                 }
                 Op::Compress(_) => machine.compressed_steps(start)?,
                 _ => start.clone(),
-            });
-            network.components.push(component);
+            };
+            network.components.push(Component::default());
+            network.moves.components.push(Rows { version: 1, ..Rows::default() });
+            network.number(component, &start);
+            if let (Op::Tabled(table, start), Detail::Moves, false) = (&start.op, detail, network.is_split())
+            {
+                let labels = [Label::HIDDEN, Label::DONE]
+                    .into_iter()
+                    .chain(table.events.iter().map(|event| machine.label(event)))
+                    .collect();
+                network.moves.lone =
+                    Some(Lone { transitions: table.transitions.clone(), labels, start: *start });
+                return Ok(network);
+            }
         }
         (0..starts.len()).try_for_each(|component| network.survey(machine, component))?;
         Ok(network)
+    }
+
+    /// Gives the network its full detail, and renumbers `states` to suit.
+    pub fn restore<'s>(
+        &mut self,
+        machine: &mut Machine<'_>,
+        states: impl Iterator<Item = &'s mut Vec<u32>>,
+    ) -> Result<()> {
+        let (lone, first) = (self.moves.lone.take(), self.components[0].states[0].clone());
+        for state in states {
+            if let (Some(lone), Op::Tabled(table, _)) = (&lone, &first.op) {
+                state[0] = self
+                    .number(0, &machine.eval.term(Op::Tabled(table.clone(), lone.swapped(state[0])), &[])?);
+            }
+            self.prepare(machine, state)?;
+        }
+        Ok(())
     }
 
     /// The number of components.
@@ -162,17 +150,25 @@ impl Network {
 
     /// Whether every state of every component has been built.
     pub fn is_surveyed(&self) -> bool {
-        self.components.iter().all(|component| component.behaviours.iter().all(Option::is_some))
+        self.moves.components.iter().all(Rows::is_complete)
     }
 
     /// What the rules found so far show. Some may never fire.
     pub fn labels(&self) -> impl Iterator<Item = Label> + '_ {
-        self.rules.iter().map(|rule| rule.label)
+        self.moves
+            .rules
+            .iter()
+            .map(|rule| rule.label)
+            .chain(self.moves.lone.iter().flat_map(|lone| lone.labels.iter().copied()))
     }
 
-    /// How many states of each component have a number.
-    pub fn sizes(&self) -> impl Iterator<Item = usize> + '_ {
-        self.components.iter().map(|component| component.rows.len())
+    /// How many states of each component have a number, and whether more may come.
+    pub fn sizes(&self) -> impl Iterator<Item = (usize, bool)> + '_ {
+        let lone = self.moves.lone.as_ref().map(|lone| (lone.transitions.ends.len(), false));
+        self.moves
+            .components
+            .iter()
+            .map(move |component| lone.unwrap_or((component.rows.len(), !component.is_complete())))
     }
 
     /// Names the component with most states, if that is more than a survey sees.
@@ -187,106 +183,17 @@ impl Network {
         ))
     }
 
-    #[inline]
-    pub fn is_prepared(&self, state: &[u32]) -> bool {
-        self.components
-            .iter()
-            .zip(state)
-            .all(|(component, &local)| component.rows[local as usize].version == component.version)
-    }
-
     pub fn prepare(&mut self, machine: &mut Machine<'_>, state: &[u32]) -> Result<()> {
-        if self.is_prepared(state) {
+        if self.moves.is_prepared(state) {
             return Ok(());
         }
         for (component, &local) in state.iter().enumerate() {
             self.expand(machine, component, local as usize)?;
         }
-        for (component, &local) in self.components.iter_mut().zip(state) {
-            component.gather_leads(local as usize, &mut self.ports);
+        for (component, &local) in self.moves.components.iter_mut().zip(state) {
+            gather_leads(component, local as usize, &mut self.ports);
         }
         Ok(())
-    }
-
-    /// Calls `visit` with each move of a prepared state.
-    #[inline]
-    pub fn for_each_move(&self, state: &[u32], scratch: &mut Scratch, mut visit: impl FnMut(Label, &[Part])) {
-        if self.wiring.rankings.is_empty() {
-            return self.for_each_unranked(state, &mut scratch.parts, |lead, parts| visit(lead.label, parts));
-        }
-        self.rank(state, scratch);
-        scratch.moves.iter().for_each(|&(rule, first, end)| {
-            visit(self.rules[rule as usize].label, &scratch.held[first..end])
-        });
-    }
-
-    fn rank(&self, state: &[u32], Scratch { parts, moves, held, present }: &mut Scratch) {
-        moves.clear();
-        held.clear();
-        self.for_each_unranked(state, parts, |lead, parts| {
-            moves.push((lead.rule, held.len(), held.len() + parts.len()));
-            held.extend_from_slice(parts);
-        });
-        for (stage, ranking) in self.wiring.rankings.iter().enumerate() {
-            let class = |rule: u32| self.rules[rule as usize].classes[stage];
-            present.clear();
-            moves
-                .iter()
-                .filter_map(|step| class(step.0))
-                .for_each(|class| present.extend((!present.contains(&class)).then_some(class)));
-            match moves.iter().find(|step| ranking.chases && class(step.0).is_some()) {
-                Some(&first) => drop(moves.splice(.., [first])),
-                None => moves.retain(|step| !ranking.yields(class(step.0), present)),
-            }
-        }
-    }
-
-    #[inline]
-    fn for_each_unranked(&self, state: &[u32], parts: &mut Vec<Part>, mut visit: impl FnMut(&Lead, &[Part])) {
-        for (index, (component, &local)) in self.components.iter().zip(state).enumerate() {
-            let (first, end) = component.rows[local as usize].leads;
-            for lead in &component.leads[first as usize..end as usize] {
-                let leader = Part { component: index as u32, target: lead.target, arc: lead.arc };
-                match self.followers[lead.followers.0 as usize..lead.followers.1 as usize] {
-                    [] => visit(lead, &[leader]),
-                    [only] => self.offers(state, only).for_each(|partner| visit(lead, &[leader, partner])),
-                    ref several => {
-                        parts.clear();
-                        parts.push(leader);
-                        self.join(state, several, parts, &mut |parts| visit(lead, parts));
-                    }
-                }
-            }
-        }
-    }
-
-    fn join(
-        &self,
-        state: &[u32],
-        followers: &[(u32, u32)],
-        parts: &mut Vec<Part>,
-        visit: &mut impl FnMut(&[Part]),
-    ) {
-        let Some((&next, rest)) = followers.split_first() else { return visit(parts) };
-        for part in self.offers(state, next) {
-            parts.push(part);
-            self.join(state, rest, parts, visit);
-            parts.pop();
-        }
-    }
-
-    #[inline]
-    fn offers(&self, state: &[u32], (component, port): (u32, u32)) -> impl Iterator<Item = Part> + '_ {
-        let table = &self.components[component as usize];
-        let (first, end) = table.rows[state[component as usize] as usize].arcs;
-        let arcs = &table.arcs[first as usize..end as usize];
-        let before = arcs.partition_point(|arc| arc.port < port);
-        let found = arcs[before..].iter().take_while(move |arc| arc.port == port);
-        found.zip(first + before as u32..).map(move |(found, arc)| Part {
-            component,
-            target: found.target,
-            arc,
-        })
     }
 
     pub fn term(&self, state: &[u32], component: usize) -> &Term {
@@ -302,8 +209,14 @@ impl Network {
 
     /// The edge that a part follows. The termination of the whole has none.
     pub fn edge(&self, state: &[u32], part: Part) -> Option<&Edge> {
-        let arc = self.components[part.component as usize].arcs[part.arc as usize];
+        let arc = self.moves.components[part.component as usize].arcs[part.arc as usize];
         self.behaviour(state, part.component as usize).edges.get(arc.edge as usize)
+    }
+
+    /// Whether a part needs a timer to run out, so that it is neither on offer nor due.
+    #[inline]
+    pub fn waits(&self, part: Part) -> bool {
+        self.moves.components[part.component as usize].arcs[part.arc as usize].waits
     }
 
     /// Where in the source a move's parts are.
@@ -321,11 +234,20 @@ impl Network {
         edges.flat_map(|edge| machine.spans(edge.places)).collect()
     }
 
+    fn number(&mut self, component: usize, term: &Term) -> u32 {
+        let (local, new) = self.components[component].states.insert_full(term.clone());
+        if new {
+            self.moves.components[component].rows.push(Row::default());
+            self.components[component].behaviours.push(None);
+        }
+        local as u32
+    }
+
     /// States met here may be unreachable in the whole, so their errors wait for the search.
     fn survey(&mut self, machine: &mut Machine<'_>, component: usize) -> Result<()> {
         let mut local = 0;
-        while local < self.components[component].rows.len().min(SURVEY_STATES)
-            && self.components[component].arcs.len() < SURVEY_ARCS
+        while local < self.moves.components[component].rows.len().min(SURVEY_STATES)
+            && self.moves.components[component].arcs.len() < SURVEY_ARCS
         {
             match self.expand(machine, component, local) {
                 Err(halt) if halt.retry().is_some() => return Err(halt),
@@ -364,15 +286,21 @@ impl Network {
         let mut arcs = Vec::with_capacity(behaviour.edges.len());
         for (edge, (label, target)) in steps.enumerate() {
             let port = self.port(machine, component, label, behaviour.edges.len())?;
-            arcs.push(Arc { port, target: self.components[component].number(target), edge: edge as u32 });
+            arcs.push(Arc {
+                port,
+                target: self.number(component, target),
+                edge: edge as u32,
+                waits: behaviour.edges.get(edge).is_some_and(|edge| edge.timed || edge.is_early()),
+            });
         }
         arcs.sort_by_key(|arc| arc.port);
-        let table = &mut self.components[component];
+        let table = &mut self.moves.components[component];
         let end = u32::try_from(table.arcs.len() + arcs.len())
             .map_err(|_| Halt::limit("one process has more than 2^32 transitions"))?;
-        table.rows[local].arcs = (table.arcs.len() as u32, end);
+        (table.rows[local].arcs, table.rows[local].is_built) = ((table.arcs.len() as u32, end), true);
         table.arcs.extend(arcs);
-        table.behaviours[local] = Some(behaviour);
+        table.built += 1;
+        self.components[component].behaviours[local] = Some(behaviour);
         Ok(())
     }
 
@@ -382,17 +310,19 @@ impl Network {
         component: usize,
         before: &Behaviour,
     ) -> Result<Option<Behaviour>> {
-        let ([timer], true) = (before.hidden(), self.traces_only) else { return Ok(None) };
+        let ([timer], Detail::Observations | Detail::Traces) = (before.hidden(), self.detail) else {
+            return Ok(None);
+        };
+        // An error there waits until that state is reached.
         let after = match machine.behaviour(&timer.target) {
             Err(halt) if halt.problem().is_some() => return Ok(None),
             other => other?,
         };
+        let mut stays_visible = self.detail == Detail::Traces;
         for label in after.offers() {
-            if self.wiring.may_hide(machine, component, label)? {
-                return Ok(None);
-            }
+            stays_visible = stays_visible && !self.wiring.may_hide(machine, component, label)?;
         }
-        Ok(folded(before, &after))
+        Ok(stays_visible.then(|| folded(before, &after)).flatten().or_else(|| fused(before, &after)))
     }
 
     fn port(
@@ -405,8 +335,10 @@ impl Network {
         if let Some(&known) = self.port_numbers.get(&(component as u32, label)) {
             return Ok(known);
         }
-        let port = self.ports.len() as u32;
-        self.ports.push(Port { component: component as u32, crowding, led: Vec::new(), in_use: false });
+        let (port, Moves { components, rules, followers, owners, .. }) =
+            (self.ports.len() as u32, &mut self.moves);
+        self.ports.push(Port { crowding, led: Vec::new(), in_use: false });
+        owners.push(component as u32);
         for rule in self.wiring.connect(machine, component, label, port)? {
             let leader = rule
                 .ports
@@ -414,52 +346,49 @@ impl Network {
                 .copied()
                 .min_by_key(|&member| self.ports[member as usize].crowding)
                 .unwrap_or(port);
-            let first = self.followers.len() as u32;
-            let others = rule.ports.iter().filter(|&&member| member != leader);
-            self.followers.extend(others.map(|&member| (self.ports[member as usize].component, member)));
-            let leader = &mut self.ports[leader as usize];
-            leader.led.push((rule.label, self.rules.len() as u32, (first, self.followers.len() as u32)));
-            self.components[leader.component as usize].version += u32::from(leader.in_use);
-            self.rules.push(rule);
+            let first = followers.len() as u32;
+            followers.extend(
+                rule.ports
+                    .iter()
+                    .filter(|&&member| member != leader)
+                    .map(|&member| (owners[member as usize], member)),
+            );
+            self.ports[leader as usize].led.push((
+                rule.label,
+                rules.len() as u32,
+                (first, followers.len() as u32),
+            ));
+            components[owners[leader as usize] as usize].version +=
+                u32::from(self.ports[leader as usize].in_use);
+            rules.push(rule);
         }
         self.port_numbers.insert((component as u32, label), port);
         Ok(port)
     }
 }
 
-impl Component {
-    fn number(&mut self, term: &Term) -> u32 {
-        let (local, new) = self.states.insert_full(term.clone());
-        if new {
-            self.rows.push(Row::default());
-            self.behaviours.push(None);
-        }
-        local as u32
+fn gather_leads(component: &mut Rows, local: usize, ports: &mut [Port]) {
+    let Rows { rows, arcs, leads, version, .. } = component;
+    let (row, first) = (&mut rows[local], leads.len());
+    if row.version == *version {
+        return;
     }
-
-    fn gather_leads(&mut self, local: usize, ports: &mut [Port]) {
-        let row = &mut self.rows[local];
-        if row.version == self.version {
-            return;
-        }
-        let first = self.leads.len();
-        for arc in row.arcs.0..row.arcs.1 {
-            let Arc { port, target, .. } = self.arcs[arc as usize];
-            ports[port as usize].in_use = true;
-            self.leads.extend(ports[port as usize].led.iter().map(|&(label, rule, followers)| Lead {
-                label,
-                rule,
-                arc,
-                target,
-                followers,
-            }));
-        }
-        // Rules are only added, so a row with as many leads as before has the same ones.
-        if self.leads.len() - first == (row.leads.1 - row.leads.0) as usize {
-            self.leads.truncate(first);
-        } else {
-            row.leads = (first as u32, self.leads.len() as u32);
-        }
-        row.version = self.version;
+    for arc in row.arcs.0..row.arcs.1 {
+        let Arc { port, target, .. } = arcs[arc as usize];
+        ports[port as usize].in_use = true;
+        leads.extend(ports[port as usize].led.iter().map(|&(label, rule, followers)| Lead {
+            label,
+            rule,
+            arc,
+            target,
+            followers,
+        }));
     }
+    // Rules are only added, so a row with as many leads as before has the same ones.
+    if leads.len() - first == (row.leads.1 - row.leads.0) as usize {
+        leads.truncate(first);
+    } else {
+        row.leads = (first as u32, leads.len() as u32);
+    }
+    row.version = *version;
 }

@@ -39,6 +39,8 @@ pub struct Normal<S> {
     /// The round of `close` in which each state was last seen.
     seen: Vec<u64>,
     round: u64,
+    /// The node that each state alone leads to, where that has been asked.
+    closures: Vec<Option<u32>>,
 }
 
 impl<S: Source> Normal<S> {
@@ -49,7 +51,7 @@ impl<S: Source> Normal<S> {
         requirement: &Requirement,
         model: Model,
     ) -> Result<Normal<S>> {
-        let (members, nodes, seen, round) = Default::default();
+        let (members, nodes, seen, round, closures) = Default::default();
         let mut normal = Normal {
             graph: Graph::new(source),
             requirement: requirement.clone(),
@@ -59,8 +61,9 @@ impl<S: Source> Normal<S> {
             nodes,
             seen,
             round,
+            closures,
         };
-        normal.close(machine, vec![0])?;
+        normal.close_one(machine, 0)?;
         Ok(normal)
     }
 
@@ -91,6 +94,11 @@ impl<S: Source> Normal<S> {
         Ok((!kept.is_empty()).then(|| self.members.number(&kept)))
     }
 
+    /// Those that have been built.
+    pub fn nodes(&self) -> &[Option<Node>] {
+        &self.nodes
+    }
+
     /// A node that has been built.
     #[inline]
     pub fn built(&self, node: u32) -> Option<&Node> {
@@ -112,15 +120,19 @@ impl<S: Source> Normal<S> {
         for &member in self.members.get(node) {
             let edges = self.graph.edges(machine, member)?;
             steps.extend(edges.iter().filter(|edge| edge.0 != Label::HIDDEN));
-            let mut offers = edges.iter().map(|edge| edge.0).collect();
-            if self.model != Model::Traces && make_acceptance(&mut offers) {
-                acceptances.push(offers.into_boxed_slice());
+            if self.model != Model::Traces {
+                let mut offers = edges.iter().map(|edge| edge.0).collect();
+                acceptances.extend(make_acceptance(&mut offers).then(|| offers.into_boxed_slice()));
             }
         }
         steps.sort_unstable();
         steps.dedup();
-        let mut after = Vec::new();
+        let mut after = Vec::with_capacity(steps.len());
         for group in steps.chunk_by(|one: &(Label, u32), other| one.0 == other.0) {
+            if let [(label, only)] = *group {
+                after.push((label, self.close_one(machine, only)?));
+                continue;
+            }
             let (label, mut targets): (_, Vec<u32>) = (group[0].0, group.iter().map(|step| step.1).collect());
             if !self.keeps_apart {
                 after.push((label, self.close(machine, targets)?));
@@ -129,7 +141,7 @@ impl<S: Source> Normal<S> {
             // A state that another reaches by hidden steps adds nothing.
             let mut nodes: Vec<(u32, u32)> = Vec::new();
             while let Some(target) = targets.pop() {
-                let node = self.close(machine, vec![target])?;
+                let node = self.close_one(machine, target)?;
                 let is_apart = |state: &u32| self.members.get(node).binary_search(state).is_err();
                 targets.retain(is_apart);
                 nodes.retain(|other| is_apart(&other.0));
@@ -138,6 +150,13 @@ impl<S: Source> Normal<S> {
             after.extend(nodes.into_iter().map(|found| (label, found.1)));
         }
         Ok(Node { after: after.into(), acceptances: least(acceptances), diverges: false })
+    }
+
+    fn close_one(&mut self, machine: &mut Machine<'_>, state: u32) -> Result<u32> {
+        match *slot(&mut self.closures, state) {
+            Some(known) => Ok(known),
+            None => self.close(machine, vec![state]).map(|node| *self.closures[state as usize].insert(node)),
+        }
     }
 
     /// The node of `states` and all that hidden steps lead to.

@@ -6,7 +6,8 @@ use std::hash::BuildHasher;
 
 #[derive(Default)]
 pub struct Numbering {
-    table: HashTable<u32>,
+    /// Each number with its hash, so that growing reads no list.
+    table: HashTable<(u32, u32)>,
     items: Vec<u32>,
     ends: Vec<usize>,
 }
@@ -15,15 +16,16 @@ impl Numbering {
     /// Numbers count up from 0 in the order of first sight.
     pub fn number(&mut self, list: &[u32]) -> u32 {
         let Numbering { table, items, ends } = self;
-        let hash = FxBuildHasher.hash_one(list);
-        if let Some(&known) = table.find(hash, |&known| slice(items, ends, known) == list) {
-            return known;
+        let hash = (FxBuildHasher.hash_one(list) >> 16) as u32;
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        if let Some(known) =
+            table.find(spread(hash), |known| known.1 == hash && slice(items, ends, known.0) == list)
+        {
+            return known.0;
         }
         items.extend_from_slice(list);
         ends.push(items.len());
-        let number = ends.len() as u32 - 1;
-        table.insert_unique(hash, number, |&known| FxBuildHasher.hash_one(slice(items, ends, known)));
-        number
+        table.insert_unique(spread(hash), (ends.len() as u32 - 1, hash), |known| spread(known.1)).get().0
     }
 
     pub fn get(&self, number: u32) -> &[u32] {

@@ -1,10 +1,28 @@
 //! Bit fields that hold a vector of small numbers in a few words.
 
-#[derive(Clone, Copy, Debug)]
-struct Field {
-    word: u32,
-    shift: u32,
-    mask: u32,
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Field {
+    pub(super) word: u32,
+    pub(super) shift: u32,
+    pub(super) mask: u32,
+}
+
+impl Field {
+    #[inline(always)]
+    pub(super) fn word_in(self, words: &[u64]) -> usize {
+        if words.len() == 1 { 0 } else { self.word as usize }
+    }
+
+    #[inline(always)]
+    pub fn read(self, words: &[u64]) -> u32 {
+        (words[self.word_in(words)] >> self.shift) as u32 & self.mask
+    }
+
+    /// Flips the given bits: `old ^ new` turns `old` into `new`.
+    #[inline(always)]
+    pub fn toggle(self, words: &mut [u64], bits: u32) {
+        words[self.word_in(words)] ^= u64::from(bits) << self.shift;
+    }
 }
 
 /// No field crosses a word. Bit 0 of word 0 is always set, so zero can mark an empty table slot.
@@ -15,16 +33,16 @@ pub struct Packing {
 }
 
 impl Packing {
-    /// Field `i` holds the numbers below `sizes[i]`. Spare bits go to the fields that are largest,
-    /// since those are likeliest to grow.
-    pub fn new(sizes: &[usize]) -> Packing {
+    /// Field `i` holds the numbers below `sizes[i]`. Spare bits go to the largest of those
+    /// that are marked as growing.
+    pub fn new(sizes: &[(usize, bool)]) -> Packing {
         let tight: Vec<u32> =
-            sizes.iter().map(|&size| size.next_power_of_two().trailing_zeros().min(32)).collect();
+            sizes.iter().map(|size| size.0.next_power_of_two().trailing_zeros().min(32)).collect();
         let words = Packing::with_widths(&tight).words;
-        let mut order: Vec<usize> = (0..sizes.len()).collect();
+        let mut order: Vec<usize> = (0..sizes.len()).filter(|&field| sizes[field].1).collect();
         order.sort_by_key(|&field| std::cmp::Reverse((sizes[field], field)));
         order.truncate(8);
-        order.extend(sizes.len().checked_sub(1).filter(|last| !order.contains(last)));
+        order.extend(sizes.len().checked_sub(1).filter(|last| sizes[*last].1 && !order.contains(last)));
         let mut widths = tight;
         for _ in 0..32 {
             for &field in &order {
@@ -53,29 +71,24 @@ impl Packing {
         self.words
     }
 
-    pub fn holds(&self, sizes: impl Iterator<Item = usize>) -> bool {
-        self.fields.iter().zip(sizes).all(|(field, size)| size <= field.mask as usize + 1)
+    pub fn holds(&self, sizes: impl Iterator<Item = (usize, bool)>) -> bool {
+        self.fields.iter().zip(sizes).all(|(field, size)| size.0 <= field.mask as usize + 1)
     }
 
     pub fn pack(&self, numbers: &[u32], words: &mut [u64]) {
         words.fill(0);
         words[0] = 1;
-        numbers.iter().enumerate().for_each(|(field, &number)| self.toggle(words, field, number));
+        numbers.iter().enumerate().for_each(|(field, &number)| self.fields[field].toggle(words, number));
     }
 
     #[inline]
     pub fn unpack(&self, words: &[u64], numbers: &mut [u32]) {
-        for (number, field) in numbers.iter_mut().zip(&self.fields) {
-            *number = (words[if words.len() == 1 { 0 } else { field.word as usize }] >> field.shift) as u32
-                & field.mask;
-        }
+        numbers.iter_mut().zip(&self.fields).for_each(|(number, field)| *number = field.read(words));
     }
 
-    /// Flips the given bits of one field: `old ^ new` turns `old` into `new`.
     #[inline]
-    pub fn toggle(&self, words: &mut [u64], field: usize, bits: u32) {
-        let field = self.fields[field];
-        words[if words.len() == 1 { 0 } else { field.word as usize }] ^= u64::from(bits) << field.shift;
+    pub fn field(&self, index: usize) -> Field {
+        self.fields[index]
     }
 }
 
@@ -87,7 +100,7 @@ mod tests {
     fn fields_keep_their_numbers_across_words() {
         let sizes: Vec<usize> = (0..40).map(|field| 1 + field * 37).collect();
         let numbers: Vec<u32> = sizes.iter().map(|&size| size as u32 - 1).collect();
-        let packing = Packing::new(&sizes);
+        let packing = Packing::new(&sizes.iter().map(|&size| (size, size % 2 == 0)).collect::<Vec<_>>());
         let (mut words, mut read) = (vec![0; packing.words()], vec![0; sizes.len()]);
         packing.pack(&numbers, &mut words);
         packing.unpack(&words, &mut read);

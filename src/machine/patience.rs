@@ -86,7 +86,7 @@ impl Machine<'_> {
         let mut timing = Timing {
             guards,
             carry: counts.iter().flat_map(|count| count.clocks.clone()).collect(),
-            due_with: None,
+            ..Timing::default()
         };
         timing.append(edge, offset);
         let active = counts

@@ -14,7 +14,7 @@ impl Machine<'_> {
     /// `None` for a step with no rank.
     pub(super) fn class(&mut self, ranking: &Ranking, label: Label) -> Result<Option<u32>> {
         let Some(event) = self.event(label).cloned() else {
-            return Ok((label == Label::HIDDEN || !ranking.chases).then_some(0));
+            return Ok((label == Label::HIDDEN || !ranking.order.chases).then_some(0));
         };
         for (class, events) in (1..).zip(&ranking.classes) {
             if self.eval.contains(events, event.atoms())? {
@@ -40,7 +40,7 @@ impl Machine<'_> {
 
     pub(super) fn prioritise(&mut self, term: &Term, ranking: &Ranking, probe: &Probe) -> Result<Steps> {
         let settled;
-        let term = match ranking.chases {
+        let term = match ranking.order.chases {
             true => {
                 settled =
                     self.chase(&term.operands[0]).and_then(|end| self.eval.term(term.op.clone(), &[end]))?;
@@ -60,7 +60,7 @@ impl Machine<'_> {
             inner.open.iter().any(|open| events.coverage(open.start.atoms()) != Coverage::None)
         };
         present.extend((1..).zip(&ranking.classes).filter(|class| is_open(class.1)).map(|class| class.0));
-        let chased = inner.hidden().first().filter(|_| ranking.chases);
+        let chased = inner.hidden().first().filter(|_| ranking.order.chases);
         let mut steps = Steps {
             open: if chased.is_some() { Vec::new() } else { inner.open.to_vec() },
             ..Steps::default()
@@ -68,7 +68,7 @@ impl Machine<'_> {
         for edge in self.operand_edges(term, 0, probe)?.iter() {
             let is_kept = match chased {
                 Some(first) => (first.label, &first.target) == (edge.label, &edge.target),
-                None => !ranking.yields(self.class(ranking, edge.label)?, &present),
+                None => !ranking.order.yields(self.class(ranking, edge.label)?, &present),
             };
             if is_kept {
                 steps.edges.push(if edge.label == Label::DONE {

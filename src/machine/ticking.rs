@@ -44,6 +44,7 @@ impl Machine<'_> {
                     .collect(),
                 carry: [if is_tock { Carry::Fresh } else { Carry::Kept(0) }].into_iter().collect(),
                 due_with: timed.then_some(0),
+                is_early: false,
             };
             let target = this.eval.term(
                 Op::Ticking { tock: tock.clone(), period, is_committed },

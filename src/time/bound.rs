@@ -2,7 +2,7 @@
 
 /// `< n` or `<= n` ticks, packed so that a tighter bound is a smaller integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Bound(i64);
+pub struct Bound(pub(super) i64);
 
 impl Bound {
     /// No constant exceeds this, so that a sum of three bounds cannot overflow.

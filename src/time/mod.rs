@@ -3,9 +3,11 @@
 mod bound;
 mod exact;
 mod scale;
+mod stored;
 mod zone;
 
 pub use bound::Bound;
 pub use exact::{Overflow, Time};
 pub use scale::Scale;
+pub use stored::{Candidate, Stored};
 pub use zone::{Constraint, Zone};

@@ -54,6 +54,14 @@ impl Zone {
         Zone { size, cells: smallvec![Bound::ZERO; size * size] }
     }
 
+    pub(super) fn from_cells(cells: SmallVec<[Bound; 9]>) -> Zone {
+        Zone { size: cells.len().isqrt(), cells }
+    }
+
+    pub(super) fn cells(&self) -> &[Bound] {
+        &self.cells
+    }
+
     /// The number of clocks besides clock 0.
     pub fn clocks(&self) -> usize {
         self.size - 1
@@ -148,6 +156,15 @@ impl Zone {
         }
     }
 
+    /// Lets time pass as far as the upper bounds in `limits` allow. They must hold already.
+    pub fn elapse_within(&mut self, limits: &[Constraint]) {
+        debug_assert!(limits.iter().all(|&limit| limit.right == 0 && self.implies(limit)));
+        for row in self.cells.chunks_exact_mut(self.size).skip(1) {
+            row[0] = limits.iter().map(|limit| row[limit.left] + limit.bound).min().unwrap_or(Bound::NONE);
+        }
+        debug_assert!(self.is_canonical());
+    }
+
     /// Adds `ticks` to the reading of `clock`.
     pub fn shift(&mut self, clock: usize, ticks: i64) {
         for other in (0..self.size).filter(|&other| other != clock) {
@@ -231,22 +248,22 @@ impl Zone {
     /// later guard, or -1 for none. Clocks past the end of `bounds` stay exact.
     pub fn extrapolate(&mut self, bounds: &[(i64, i64)]) {
         let least: SmallVec<[i64; 32]> = (0..self.size).map(|clock| self.least(clock)).collect();
-        let mut widened = false;
-        for (index, &(lower, upper)) in bounds.iter().enumerate() {
-            let clock = index + 1;
-            let (past_lower, past_upper) = (least[clock] > lower, least[clock] > upper);
-            for other in (0..self.size).filter(|&other| other != clock) {
-                let above = self.get(clock, other);
-                if above.is_finite() && (past_lower || above > Bound::at_most(lower)) {
-                    self.set(clock, other, Bound::NONE);
-                    widened = true;
-                }
-                if past_upper {
-                    let floor = Bound::below(-upper).min(Bound::ZERO);
-                    self.set(other, clock, if other == 0 { floor } else { Bound::NONE });
-                    widened = true;
-                }
+        let (mut widened, size, cells) = (false, self.size, self.cells.as_mut_slice());
+        for (clock, &(lower, upper)) in (1..).zip(bounds) {
+            let (most, row) = (
+                if least[clock] > lower { Bound(i64::MIN) } else { Bound::at_most(lower) },
+                &mut cells[clock * size..][..size],
+            );
+            row[clock] = Bound::NONE;
+            for cell in row.iter_mut().filter(|cell| **cell > most) {
+                widened |= std::mem::replace(cell, Bound::NONE).is_finite();
             }
+            if least[clock] > upper {
+                let floor = Bound::below(-upper).min(Bound::ZERO);
+                cells.iter_mut().skip(clock).step_by(size).for_each(|cell| *cell = Bound::NONE);
+                (cells[clock], widened) = (floor, true);
+            }
+            cells[clock * size + clock] = Bound::ZERO;
         }
         if widened {
             self.close();
@@ -273,25 +290,31 @@ impl Zone {
     }
 
     fn close(&mut self) {
-        let size = self.size;
-        let cells = self.cells.as_mut_slice();
-        for via in 0..size {
-            for from in (0..size).filter(|&from| from != via) {
-                let reach = cells[from * size + via];
-                if reach.is_finite() {
-                    for to in 0..size {
-                        let through = reach + cells[via * size + to];
-                        cells[from * size + to] = cells[from * size + to].min(through);
-                    }
-                }
-            }
-        }
+        close(&mut self.cells, self.size);
     }
 
     fn is_canonical(&self) -> bool {
         let mut closed = self.clone();
         closed.close();
         closed == *self
+    }
+}
+
+/// Tightens every bound, after Floyd and Warshall.
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512vl+avx512bw", "x86_64+avx2"))]
+fn close(cells: &mut [Bound], size: usize) {
+    let mut onward: SmallVec<[Bound; 32]> = smallvec![Bound::NONE; size];
+    for via in 0..size {
+        onward.copy_from_slice(&cells[via * size..][..size]);
+        if onward.iter().filter(|bound| bound.is_finite()).count() == 1 {
+            continue;
+        }
+        for row in cells.chunks_exact_mut(size) {
+            let reach = row[via];
+            if reach.is_finite() {
+                row.iter_mut().zip(&onward).for_each(|(cell, &rest)| *cell = (*cell).min(reach + rest));
+            }
+        }
     }
 }
 

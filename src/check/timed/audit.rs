@@ -101,7 +101,8 @@ impl Audit {
                 locks[state as usize] = Some(locked_readings(machine, &mut search.design, state)?);
             }
             let node = &search.nodes[number as usize];
-            let reached = |locked: &&Zone| node.zone.clone().is_some_and(|mut zone| zone.intersect(locked));
+            let reached =
+                |locked: &&Zone| node.zone.as_ref().is_some_and(|zone| zone.zone().intersect(locked));
             let locked = locks.get(state as usize).into_iter().flatten().flatten().find(reached);
             if locked.is_some()
                 || (sought == Sought::Deadlock && search.design.moves(machine, state)?.is_empty())
@@ -109,7 +110,9 @@ impl Audit {
                 let path = search.path(search.nodes[number as usize].arrival.clone());
                 return Witness::new(machine, &mut search.design, &path, locked).map(Some);
             }
-            for (step, target) in search.expand(machine, number)? {
+            let mut taken = Vec::new();
+            search.expand(machine, number, |step, target| taken.push((step, target)))?;
+            for (step, target) in taken {
                 let is_kept = match step.label {
                     Label::HIDDEN => sought == Sought::Spin || self.keeps_outputs,
                     label => {
@@ -162,13 +165,13 @@ fn conclude(
 }
 
 pub fn deadlock_freedom(machine: &mut Machine<'_>, attempt: &mut Attempt, process: &Term) -> Finding {
-    let mut audit = Audit::new(Automaton::new(machine, attempt, process, TimedRelation::Failures)?);
+    let mut audit = Audit::new(Automaton::new(machine, attempt, process, TimedRelation::Failures, true)?);
     let found = audit.run(machine, Sought::Deadlock, usize::MAX);
     conclude(machine, attempt, &audit, found, "deadlock: no event, hidden step or timer is left")
 }
 
 pub fn timelock_freedom(machine: &mut Machine<'_>, attempt: &mut Attempt, process: &Term) -> Finding {
-    let automaton = Automaton::new(machine, attempt, process, TimedRelation::Failures)?;
+    let automaton = Automaton::new(machine, attempt, process, TimedRelation::Failures, false)?;
     let (audit, found) = Audit::new(automaton).find_timelock(machine, usize::MAX);
     conclude(machine, attempt, &audit, found, &format!("timelock: {TIMELOCK}"))
 }
@@ -185,7 +188,7 @@ pub fn vet(
 ) -> Result<()> {
     /// A mere note is not worth a full search.
     const MOST_FOR_A_NOTE: usize = 10_000;
-    let automaton = Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due))?;
+    let automaton = Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due), false)?;
     let network = &automaton.network;
     let may_spin = network.may_repeat_instantly(|label| label == Label::HIDDEN);
     let may_flood = outputs_are_due

@@ -5,7 +5,7 @@ use crate::eval::Term;
 use crate::halt::Result;
 use crate::machine::Numbering;
 use crate::machine::slot;
-use crate::machine::{Label, Machine, Network, Part, Scratch};
+use crate::machine::{Detail, Label, Machine, Network, Part, Scratch};
 use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Bound, Constraint, Scale, Zone};
 use smallvec::SmallVec;
@@ -54,20 +54,36 @@ pub struct Automaton {
     locations: Vec<Option<Location>>,
     /// By component and state.
     scaled: Vec<Vec<Option<Box<[Scaled]>>>>,
+    /// If not, every location has offers number 0.
+    sees_offers: bool,
+    room: Room,
+}
+
+#[derive(Default)]
+struct Room {
     scratch: Scratch,
+    offers: Vec<u32>,
 }
 
 impl Automaton {
-    /// State 0 is the first. The automaton keeps what `relation` observes.
+    /// State 0 is the first. One that `reduces` keeps only what `relation` observes.
     pub fn new(
         machine: &mut Machine<'_>,
         attempt: &Attempt,
         term: &Term,
         relation: TimedRelation,
+        reduces: bool,
     ) -> Result<Automaton> {
-        let network = attempt.network(machine, term, relation == TimedRelation::Traces)?;
+        let detail = match relation {
+            _ if !(reduces && machine.eval.budget.limits().reduces) => Detail::Full,
+            TimedRelation::Traces => Detail::Traces,
+            _ => Detail::Observations,
+        };
+        let network = attempt.network(machine, term, detail)?;
         let outputs_are_due = relation.outputs_are_due();
-        let (mut states, offers, locations, scratch): (Numbering, _, _, _) = Default::default();
+        let (mut states, mut offers, locations, room): (Numbering, Numbering, _, _) = Default::default();
+        let sees_offers = relation != TimedRelation::Traces;
+        offers.number(&[]);
         states.number(&network.start());
         let scaled = vec![Vec::new(); network.width()];
         Ok(Automaton {
@@ -78,7 +94,8 @@ impl Automaton {
             outputs_are_due,
             locations,
             scaled,
-            scratch,
+            sees_offers,
+            room,
         })
     }
 
@@ -87,8 +104,9 @@ impl Automaton {
         if let Some(known) = *slot(&mut self.locations, state) {
             return Ok(known);
         }
-        let moves = self.moves(machine, state)?;
         let locals = self.states.get(state);
+        let (urgent, may_wait) =
+            survey(&mut self.network, machine, locals, self.outputs_are_due, &mut self.room)?;
         let mut clocks = 0;
         for (component, &local) in locals.iter().enumerate() {
             let own = &self.network.behaviour(locals, component).clocks;
@@ -109,29 +127,14 @@ impl Automaton {
                 self.scaled[component][local as usize] = Some(scaled.collect::<Result<_>>()?);
             }
         }
-        let urgent = moves.iter().any(|step| step.label == Label::HIDDEN && !self.is_timed(state, step));
-        let mut offers: SmallVec<[u32; 32]> =
-            moves.iter().filter(|step| step.label != Label::HIDDEN).map(|step| step.label.0).collect();
+        let offers = &mut self.room.offers;
         offers.sort_unstable();
         offers.dedup();
-        let mut output_due = false;
-        if self.outputs_are_due {
-            for label in offers.iter().map(|&label| Label(label)) {
-                output_due |= machine
-                    .channel(label)
-                    .map_or(Ok(Direction::Output), |channel| machine.require_direction(channel))?
-                    == Direction::Output;
-            }
-            // Terms for `within` and `ALL` have their own say, and are then the only component.
-            if !self.network.is_split() {
-                output_due = self.network.behaviour(locals, 0).output_due;
-            }
-        }
         let location = Location {
             clocks,
             urgent,
-            may_wait: !urgent && !output_due,
-            offers: self.offers.number(&offers),
+            may_wait,
+            offers: if self.sees_offers { self.offers.number(offers) } else { 0 },
         };
         self.locations[state as usize] = Some(location);
         Ok(location)
@@ -141,15 +144,10 @@ impl Automaton {
         let locals = self.states.get(state);
         self.network.prepare(machine, locals)?;
         let mut moves = Vec::with_capacity(16);
-        self.network.for_each_move(locals, &mut self.scratch, |label, parts| {
+        self.network.moves.for_each(locals, &mut self.room.scratch, |label, parts| {
             moves.push(Move { label, parts: SmallVec::from_slice(parts) })
         });
         Ok(moves)
-    }
-
-    /// Whether the move is a timer running out.
-    fn is_timed(&self, state: u32, step: &Move) -> bool {
-        self.network.edge(self.states.get(state), step.parts[0]).is_some_and(|edge| edge.timed)
     }
 
     pub fn may_be_instant(&self, state: u32, step: &Move) -> bool {
@@ -198,6 +196,9 @@ impl Automaton {
         step: &Move,
     ) -> Result<Option<(u32, Zone)>> {
         let Effect { guards, mut sources } = self.effect(state, step)?;
+        if !guards.iter().all(|&guard| zone.admits(guard)) || self.is_premature(machine, state, step)? {
+            return Ok(None);
+        }
         let mut allowed = None;
         for &guard in guards.iter().filter(|&&guard| !zone.implies(guard)) {
             let Some(part) = allowed.as_ref().unwrap_or(zone).with(guard) else { return Ok(None) };
@@ -210,12 +211,21 @@ impl Automaton {
         Ok(self.limits(target).all(|limit| zone.constrain(limit)).then_some((target, zone)))
     }
 
+    /// Whether this is the step of a timer that was joined to its sequels, and time cannot pass after it.
+    fn is_premature(&mut self, machine: &mut Machine<'_>, state: u32, step: &Move) -> Result<bool> {
+        let (locals, part) = (self.states.get(state), step.parts[0]);
+        if !self.network.edge(locals, part).is_some_and(|edge| edge.timed && edge.is_early()) {
+            return Ok(false);
+        }
+        let mut after: SmallVec<[u32; 32]> = SmallVec::from_slice(locals);
+        after[part.component as usize] = part.target;
+        Ok(!survey(&mut self.network, machine, &after, self.outputs_are_due, &mut self.room)?.1)
+    }
+
     /// Lets time pass, if it may.
     pub fn wait(&self, state: u32, location: Location, zone: &mut Zone) {
         if location.may_wait {
-            zone.elapse();
-            let holds = self.limits(state).all(|limit| zone.constrain(limit));
-            debug_assert!(holds, "the limits held before the delay");
+            zone.elapse_within(&self.limits(state).collect::<SmallVec<[_; 16]>>());
         }
     }
 
@@ -247,4 +257,35 @@ impl Automaton {
             .zip(&self.scaled)
             .flat_map(|(&local, scaled)| scaled[local as usize].as_deref().unwrap_or_default())
     }
+}
+
+/// Whether a hidden step is due in a state, and whether time may pass. Its offers are left in `room`.
+fn survey(
+    network: &mut Network,
+    machine: &mut Machine<'_>,
+    locals: &[u32],
+    outputs_are_due: bool,
+    room: &mut Room,
+) -> Result<(bool, bool)> {
+    network.prepare(machine, locals)?;
+    room.offers.clear();
+    let (mut urgent, mut output_due) = (false, false);
+    network.moves.for_each(locals, &mut room.scratch, |label, parts| {
+        if parts.iter().all(|&part| !network.waits(part)) {
+            urgent |= label == Label::HIDDEN;
+            room.offers.extend((label != Label::HIDDEN).then_some(label.0));
+        }
+    });
+    if outputs_are_due {
+        for channel in room.offers.iter().map(|&label| machine.channel(Label(label))) {
+            output_due |= channel
+                .map_or(Ok(Direction::Output), |channel| machine.require_direction(channel))?
+                == Direction::Output;
+        }
+        // Terms for `within` and `ALL` have their own say, and are then the only component.
+        if !network.is_split() {
+            output_due = network.behaviour(locals, 0).output_due;
+        }
+    }
+    Ok((urgent, !urgent && !output_due))
 }

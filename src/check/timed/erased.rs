@@ -87,10 +87,10 @@ pub fn traces(
     spec: &Requirement,
     design: &Term,
 ) -> Finding {
-    let zones = Automaton::new(machine, attempt, &spec.start, TimedRelation::Traces)
+    let zones = Automaton::new(machine, attempt, &spec.start, TimedRelation::Traces, true)
         .and_then(|automaton| Zones::new(machine, automaton))?;
     let mut search = Search::new(
-        Automaton::new(machine, attempt, design, TimedRelation::Traces)?,
+        Automaton::new(machine, attempt, design, TimedRelation::Traces, true)?,
         Normal::new(machine, zones, spec, Model::Traces)?,
     );
     let lost = search.next_loss(machine);

@@ -120,7 +120,7 @@ impl Refinement<'_> {
         tracked: &[Requirement],
     ) -> Result<Round> {
         for capacity in CAPACITIES {
-            let design = Automaton::new(machine, attempt, self.design, self.relation)?;
+            let design = Automaton::new(machine, attempt, self.design, self.relation, true)?;
             let knowledge = Knowledge::new(tracked, self.relation, attempt.scale, capacity * tracked.len());
             let mut search = Search::new(design, knowledge);
             let is_last = capacity == CAPACITIES[CAPACITIES.len() - 1];

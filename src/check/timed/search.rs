@@ -7,7 +7,7 @@ use super::automaton::{Automaton, Location, Move};
 use crate::halt::Result;
 use crate::machine::Numbering;
 use crate::machine::{Label, Machine};
-use crate::time::Zone;
+use crate::time::{Candidate, Stored, Zone};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -76,7 +76,7 @@ pub struct Node {
     pub state: u32,
     pub known: u32,
     /// `None` once a later node has taken its place.
-    pub zone: Option<Zone>,
+    pub zone: Option<Stored>,
     pub arrival: Arrival,
 }
 
@@ -105,6 +105,7 @@ pub struct Search<O> {
     /// The first things known at each state.
     rivals: Vec<SmallVec<[u32; 2]>>,
     next: usize,
+    candidate: Candidate,
 }
 
 impl<O: Observer> Search<O> {
@@ -124,6 +125,7 @@ impl<O: Observer> Search<O> {
             live,
             rivals,
             next,
+            candidate: Candidate::default(),
         }
     }
 
@@ -146,7 +148,8 @@ impl<O: Observer> Search<O> {
                 self.observer.effort() > most + EFFORT_PER_STATE * self.design.states.count()
             });
             let Some(node) = self.take().filter(|_| !self.has_given_up) else { return Ok(None) };
-            self.expand(machine, node)?;
+            self.expand(machine, node, |_, _| {})?;
+            (machine.eval.budget.limits().progress)(self.nodes.len() as u64);
         }
     }
 
@@ -161,24 +164,29 @@ impl<O: Observer> Search<O> {
         Some(self.next as u32 - 1)
     }
 
-    /// Returns the moves that could be taken, each with its target.
-    pub fn expand(&mut self, machine: &mut Machine<'_>, node: u32) -> Result<Vec<(Move, u32)>> {
+    /// Shows `taken` each move that could be taken, with its target.
+    pub fn expand(
+        &mut self,
+        machine: &mut Machine<'_>,
+        node: u32,
+        mut taken: impl FnMut(Move, u32),
+    ) -> Result<()> {
         let Node { state, known, zone: Some(ref zone), .. } = self.nodes[node as usize] else {
-            return Ok(Vec::new());
+            return Ok(());
         };
-        let (zone, mut taken) = (zone.clone(), Vec::new());
+        let zone = zone.zone();
         for step in self.design.moves(machine, state)? {
             machine.eval.budget.tick()?;
             if let Some((target, next)) = self.design.fire(machine, state, &zone, &step)? {
                 self.transitions += 1;
                 self.arrive(machine, Some(node), Some(&step), target, next)?;
-                taken.push((step, target));
+                taken(step, target);
             }
         }
         if self.observer.is_cut_short(known) {
             self.arrive(machine, Some(node), None, state, zone)?;
         }
-        Ok(taken)
+        Ok(())
     }
 
     fn arrive(
@@ -240,18 +248,26 @@ impl<O: Observer> Search<O> {
             rivals.extend((rivals.len() < MOST_RIVALS).then_some(known));
             SmallVec::new()
         });
+        self.candidate.set(&zone);
         alike.retain(|other| {
-            self.nodes[*other as usize].zone.take_if(|smaller| zone.includes(smaller)).is_none()
+            self.nodes[*other as usize]
+                .zone
+                .take_if(|smaller| self.candidate.includes(&zone, smaller))
+                .is_none()
         });
         alike.push(self.nodes.len() as u32);
-        self.nodes.push(Node { state, known, zone: Some(zone), arrival });
+        self.nodes.push(Node { state, known, zone: Some(self.candidate.stored(&zone)), arrival });
     }
 
-    fn is_covered(&self, state: u32, known: u32, zone: &Zone) -> bool {
-        let alike = self.live.get(&(state, known)).into_iter().flatten();
+    fn is_covered(&mut self, state: u32, known: u32, zone: &Zone) -> bool {
+        let Some(alike) = self.live.get(&(state, known)) else { return false };
+        self.candidate.set(zone);
+        // The latest are likeliest to be large.
         alike
+            .iter()
+            .rev()
             .filter_map(|&other| self.nodes[other as usize].zone.as_ref())
-            .any(|larger| larger.includes(zone))
+            .any(|larger| self.candidate.is_within(zone, larger))
     }
 
     /// Antichain subsumption (Wang, Sun and others 2014): with more states of the specification

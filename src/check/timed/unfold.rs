@@ -42,7 +42,8 @@ pub struct Step {
 
 pub fn timed_graph(machine: &mut Machine<'_>, process: &Term, outputs_are_due: bool) -> Result<TimedGraph> {
     let unfolded = with_attempts(|attempt| {
-        let automaton = Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due))?;
+        let automaton =
+            Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due), false)?;
         let (automaton, states) = reachable(machine, automaton)?;
         Unfolder {
             automaton,
@@ -62,7 +63,8 @@ pub fn erased_graph(
     outputs_are_due: bool,
 ) -> Result<Vec<Vec<(Label, u32)>>> {
     let unfolded = with_attempts(|attempt| {
-        let automaton = Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due))?;
+        let automaton =
+            Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due), false)?;
         let (mut graph, mut rows) = (Graph::new(Zones::new(machine, automaton)?), Vec::new());
         while rows.len() < graph.source.count() {
             let edges = graph.edges(machine, rows.len() as u32).map(<[_]>::to_vec);

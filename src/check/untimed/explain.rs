@@ -1,11 +1,13 @@
 //! Turns a violation into a counterexample, once the tracker has confirmed it.
 
-use super::search::{Fault, Search, Violation};
+use super::search::Search;
+use super::store::Index;
+use super::worker::Fault;
 use crate::check::{Counterexample, Line, components};
 use crate::eval::Term;
 use crate::halt::{Halt, Result, Span};
 use crate::machine::make_acceptance;
-use crate::machine::{Label, Machine, Requirement};
+use crate::machine::{Label, Machine, Network, Requirement};
 use crate::time::Time;
 use crate::trace::{Action, Entry, Fact, show_set};
 use crate::track::{Config, states_after};
@@ -16,13 +18,21 @@ pub const MOST_CONFIRMED: usize = 20_000;
 pub(super) fn counterexample(
     machine: &mut Machine<'_>,
     search: &mut Search,
-    violation: Violation,
+    (index, fault): (Index, Fault),
     design: &Term,
 ) -> Result<Counterexample> {
-    let mut steps = search.path(machine, violation.index)?;
-    let numbers = search.numbers(violation.index);
-    let (state, node) = (&numbers[..numbers.len() - 1], numbers[numbers.len() - 1]);
-    let network = search.network();
+    let (mut states, labels): (Vec<_>, Vec<_>) = search.path(machine, index)?.into_iter().unzip();
+    states.push(search.numbers(index));
+    let node = states.iter_mut().filter_map(Vec::pop).last().unwrap_or(0);
+    search.network.restore(machine, states.iter_mut())?;
+    // Building a later state can put the tables of an earlier one out of date.
+    search.network.restore(machine, states.iter_mut())?;
+    let (network, state) = (&search.network, &states[states.len() - 1]);
+    let mut steps: Vec<_> = states
+        .windows(2)
+        .zip(labels)
+        .map(|(pair, label)| find_move(network, &pair[0], label, Some(&pair[1])))
+        .collect();
     let visible = steps.iter().filter(|step| step.label != Label::HIDDEN);
     let mut events: Vec<(Label, Vec<Span>)> =
         visible.map(|step| (step.label, network.spans(machine, &step.state, &step.parts))).collect();
@@ -30,16 +40,11 @@ pub(super) fn counterexample(
     let mut found = Counterexample { design: network.standing(machine, state), ..Counterexample::default() };
     let requirement = search.normal.as_ref().map(|normal| &normal.requirement);
     let mut refused = Vec::new();
-    match (&violation.fault, requirement.zip(search.node(node))) {
+    match (&fault, requirement.zip(search.normal.as_ref().and_then(|normal| normal.built(node)))) {
         (&Fault::Event(label), Some((requirement, _))) => {
-            let mut parts = Vec::new();
-            network.for_each_move(state, &mut Default::default(), |own, of_move| {
-                if own == label {
-                    parts = of_move.to_vec()
-                }
-            });
-            found.design = network.spans(machine, state, &parts);
-            steps.push(components::Move { state: state.to_vec(), label, parts, time: None });
+            let step = find_move(network, state, label, None);
+            found.design = network.spans(machine, state, &step.parts);
+            steps.push(step);
             events.push((label, found.design.clone()));
             let trace = [&labels[..], &[label]].concat();
             confirm(
@@ -110,6 +115,18 @@ pub(super) fn counterexample(
     found.trace = lines(machine, events.chain([(refused, Label::HIDDEN, Vec::new())]));
     found.moments = components::split(machine, network, &steps);
     Ok(found)
+}
+
+fn find_move(network: &Network, state: &[u32], label: Label, target: Option<&[u32]>) -> components::Move {
+    let mut parts = Vec::new();
+    network.moves.for_each(state, &mut Default::default(), |own, of_move| {
+        let mut next = state.to_vec();
+        of_move.iter().for_each(|part| next[part.component as usize] = part.target);
+        if own == label && target.is_none_or(|target| target == next) {
+            parts = of_move.to_vec();
+        }
+    });
+    components::Move { state: state.to_vec(), label, parts, time: None }
 }
 
 /// Each step is what is refused first, an event unless it is hidden, and the places of that.

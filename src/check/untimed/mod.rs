@@ -1,19 +1,24 @@
 //! Checks on processes without delays.
 
+mod divergence;
 mod explain;
 mod has_trace;
 mod refusals;
 mod search;
+mod store;
 mod visited;
+mod words;
+mod worker;
 
 use super::assertion::{Attempt, Finding, blame_growth};
 use crate::eval::Term;
 use crate::halt::{Result, Retry};
 use crate::machine::Normal;
-use crate::machine::{Graph, Label, Untimed};
+use crate::machine::{Detail, Graph, Label, Untimed};
 use crate::machine::{Machine, Network, Requirement};
 use crate::syntax::{Model, Property};
-use search::{Goal, Search};
+use search::Search;
+use worker::Goal;
 
 pub(super) use explain::{MOST_CONFIRMED, confirm, lacks_trace};
 
@@ -61,7 +66,7 @@ pub(super) fn refusal_refinement(
 ) -> Finding {
     let model = if divergence { Model::FailuresDivergences } else { Model::Traces };
     let spec = normal_form(machine, attempt, &Requirement::whole(sides[0].clone()), model)?;
-    let design = Graph::new(Untimed::new(untimed_network(machine, attempt, sides[1])?, false));
+    let design = Graph::new(Untimed::new(untimed_network(machine, attempt, sides[1])?));
     refusals::search(machine, attempt, (spec, design), throughout, divergence)
 }
 
@@ -82,12 +87,12 @@ fn normal_form(
     requirement: &Requirement,
     model: Model,
 ) -> Result<Normal<Untimed>> {
-    let source = Untimed::new(untimed_network(machine, attempt, &requirement.start)?, false);
+    let source = Untimed::new(untimed_network(machine, attempt, &requirement.start)?);
     Normal::new(machine, source, requirement, model)
 }
 
 fn untimed_network(machine: &mut Machine<'_>, attempt: &Attempt, term: &Term) -> Result<Network> {
-    Some(attempt.network(machine, term, false)?)
+    Some(attempt.network(machine, term, Detail::Moves)?)
         .filter(|network| !network.is_timed())
         .ok_or(Retry::Timed.into())
 }
@@ -101,11 +106,11 @@ fn run(
 ) -> Finding {
     let network = untimed_network(machine, attempt, design)?;
     let normal = spec.map(|(requirement, model)| normal_form(machine, attempt, requirement, model));
-    let mut search = Search::new(network, normal.transpose()?, goal);
+    let mut search = Search::new(network, normal.transpose()?, goal, machine.eval.budget.limits().reduces);
     let found = search.run(machine);
     attempt.outcome.states += search.states();
-    attempt.outcome.transitions += search.transitions;
-    let networks = [search.network()]
+    attempt.outcome.transitions += search.transitions();
+    let networks = [&search.network]
         .into_iter()
         .chain(search.normal.as_ref().map(|normal| &normal.graph.source.network));
     match found.map_err(|halt| blame_growth(halt, machine, networks))? {

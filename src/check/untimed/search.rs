@@ -1,285 +1,341 @@
 //! Breadth-first search of a design, paired with the normal form of its specification.
 //!
-//! A state is the design's components and then the specification's node, packed into words. No
-//! parent is stored: the path to a violation is found again by going back through the levels.
+//! A state is the design's components and then the specification's node, packed into words. In a
+//! round, each worker finds the successors of some states, and then each share takes in its own.
+//! Between rounds, this thread builds whatever the workers lacked. No parent is stored: the path to
+//! a violation is found again by going back through the levels.
 
-use super::visited::Visited;
-use crate::check::components::Move;
-use crate::halt::Result;
-use crate::machine::{Graph, Untimed, prepare_untimed};
-use crate::machine::{Label, Machine, Network, Packing, Part, Scratch};
-use crate::machine::{Node, Normal, make_acceptance};
+use super::divergence::{Descent, Divergence};
+use super::store::{Index, Share, repack};
+use super::worker::{Fault, Goal, Product, Worker};
+use crate::budget::Budget;
+use crate::halt::{Halt, Result};
+use crate::machine::{
+    Bitwise, Label, Machine, Network, Normal, Packing, Stepper, Stepping, Stubborn, Untimed, prepare_untimed,
+};
+use rayon::prelude::*;
 
-/// How many words of successors are gathered before they are looked up together.
-const BATCH: usize = 4_096;
-
-#[derive(Clone, Copy, Default)]
-pub struct Goal {
-    pub refusals: bool,
-    pub divergence: bool,
-    pub deadlock: bool,
-    pub determinism: bool,
-}
-
-#[derive(Debug)]
-pub enum Fault {
-    Event(Label),
-    /// It can refuse all but these.
-    Offers(Vec<Label>),
-    Divergence,
-}
-
-pub struct Violation {
-    pub index: usize,
-    pub fault: Fault,
-}
+/// Fewer states than this are not worth waking the threads for.
+const WIDE_LEVEL: usize = 2_048;
+/// Stubborn sets are slow to find. They are given up if, after this many moves, they skip under a third.
+const STUBBORN_TRIAL: u64 = 10_000;
 
 pub struct Search {
-    /// Holds the design, and the hidden steps explored in looking for divergence.
-    hidden: Graph<Untimed>,
+    pub network: Network,
     pub normal: Option<Normal<Untimed>>,
     pub goal: Goal,
     packing: Packing,
-    visited: Visited,
-    /// Where each level of the search ends in `visited`.
-    levels: Vec<usize>,
-    next: usize,
-    pub transitions: u64,
+    bitwise: Option<Bitwise>,
+    stubborn: Option<Stubborn>,
+    unseen: Vec<bool>,
+    divergence: Divergence,
+    shares: Vec<Share>,
+    workers: Vec<Worker>,
+    pool: Option<rayon::ThreadPool>,
+    /// It waits for the end of its level, so that a violation there wins whichever thread comes first.
+    error: Option<Halt>,
 }
 
-enum Pause {
-    Found(Violation),
-    Finished,
-    /// A component has more states than its field can hold.
-    Outgrown,
+/// Borrows only what the workers read.
+macro_rules! product {
+    ($search:ident) => {
+        Product {
+            design: Stepper {
+                moves: &$search.network.moves,
+                packing: &$search.packing,
+                bitwise: $search.bitwise.as_ref(),
+                stubborn: $search.stubborn.as_ref(),
+            },
+            nodes: $search.normal.as_ref().map(Normal::nodes),
+            node_field: $search.packing.field($search.network.width()),
+            unseen: &$search.unseen,
+            goal: $search.goal,
+        }
+    };
 }
 
 impl Search {
-    pub fn new(network: Network, normal: Option<Normal<Untimed>>, mut goal: Goal) -> Search {
+    pub fn new(network: Network, normal: Option<Normal<Untimed>>, mut goal: Goal, reduces: bool) -> Search {
         goal.divergence &= network.may_repeat_instantly(|label| label == Label::HIDDEN);
-        let packing = Packing::new(&network.sizes().chain([1]).collect::<Vec<_>>());
-        let visited = Visited::new(packing.words());
+        let stubborn =
+            (reduces && normal.is_none() && !goal.divergence).then(|| Stubborn::new(&network)).flatten();
+        let packing = Packing::new(&sizes(&network, &normal).collect::<Vec<_>>());
+        let (divergence, shares) = (Divergence::new(packing.words()), vec![Share::new(packing.words(), 0)]);
+        let workers = vec![Worker { found: vec![Vec::new()], ..Worker::default() }];
         Search {
-            hidden: Graph::new(Untimed::new(network, true)),
+            network,
             normal,
             goal,
             packing,
-            visited,
-            levels: vec![1],
-            next: 0,
-            transitions: 0,
+            bitwise: None,
+            stubborn,
+            unseen: Vec::new(),
+            divergence,
+            shares,
+            workers,
+            pool: None,
+            error: None,
         }
-    }
-
-    pub fn network(&self) -> &Network {
-        &self.hidden.source.network
     }
 
     pub fn states(&self) -> u64 {
-        self.visited.count().max(self.next) as u64
+        self.shares.iter().map(|share| share.count as u64).sum()
     }
 
-    pub fn run(&mut self, machine: &mut Machine<'_>) -> Result<Option<Violation>> {
+    pub fn transitions(&self) -> u64 {
+        self.workers.iter().map(|worker| worker.transitions).sum()
+    }
+
+    pub fn run(&mut self, machine: &mut Machine<'_>) -> Result<Option<(Index, Fault)>> {
         let mut first = vec![0; self.packing.words()];
         self.packing.pack(&[], &mut first);
-        self.visited.add_all::<0>(&first, &machine.eval.budget)?;
+        self.shares[0].add_all::<0>(&first)?;
+        self.shares[0].levels.push(1);
         loop {
-            let pause = match self.packing.words() {
-                1 => self.explore::<1>(machine),
-                2 => self.explore::<2>(machine),
-                _ => self.explore::<0>(machine),
-            };
-            match pause? {
-                Pause::Found(violation) => return Ok(Some(violation)),
-                Pause::Finished => return Ok(None),
-                Pause::Outgrown => self.widen(machine)?,
+            self.tune(machine)?;
+            self.rounds(&machine.eval.budget)?;
+            (machine.eval.budget.limits().progress)(self.states());
+            for share in 0..self.shares.len() {
+                if let Some((index, fault)) = self.help(machine, share)? {
+                    return Ok(Some(((share, index), fault)));
+                }
+            }
+            if pending(&self.shares, &self.workers) == 0 {
+                self.error.take().map_or(Ok(()), Err)?;
+                self.shares.iter_mut().for_each(|share| share.levels.push(share.count));
+                if pending(&self.shares, &self.workers) == 0 {
+                    return Ok(None);
+                }
             }
         }
     }
 
-    fn sizes(&self) -> impl Iterator<Item = usize> + '_ {
-        self.network().sizes().chain([self.normal.as_ref().map_or(1, Normal::count)])
-    }
-
-    fn widen(&mut self, machine: &Machine<'_>) -> Result<()> {
-        let wider = Packing::new(&self.sizes().collect::<Vec<_>>());
-        let mut numbers = vec![0; self.network().width() + 1];
-        self.visited.repack(wider.words(), &machine.eval.budget, |old, new| {
-            self.packing.unpack(old, &mut numbers);
-            wider.pack(&numbers, new);
-        })?;
-        self.packing = wider;
+    /// Brings in each of the faster means once it would pay.
+    fn tune(&mut self, machine: &Machine<'_>) -> Result<()> {
+        let (budget, threads) = (&machine.eval.budget, machine.eval.budget.limits().threads);
+        self.fit(budget)?;
+        if let Some(normal) = self.normal.as_ref().filter(|normal| normal.requirement.channels.is_some()) {
+            let new = (self.unseen.len() as u32..)
+                .map(Label)
+                .take_while(|&label| !label.is_event() || machine.event(label).is_some());
+            self.unseen.extend(new.map(|label| !normal.requirement.sees(machine, label)));
+        }
+        let (taken, skipped) =
+            (self.transitions(), self.workers.iter().map(|worker| worker.room.skipped).sum::<u64>());
+        self.stubborn.take_if(|_| taken > STUBBORN_TRIAL && skipped * 2 < taken);
+        let unpacked: usize = self.workers.iter().map(|worker| worker.room.unpacked).sum();
+        if self.stubborn.is_none()
+            && unpacked > 256
+            && self.network.width() > 1
+            && unpacked * 8 * self.network.width() > Bitwise::least_cost(&self.network.moves)
+        {
+            self.workers.iter_mut().for_each(|worker| worker.room.unpacked = 0);
+            self.bitwise = Bitwise::new(&self.network.moves, &self.packing).or(self.bitwise.take());
+        }
+        if self.shares.len() < threads && pending(&self.shares, &self.workers) >= WIDE_LEVEL {
+            self.pool = Some(
+                rayon::ThreadPoolBuilder::new()
+                    .num_threads(threads)
+                    .stack_size(32 << 20)
+                    .build()
+                    .map_err(|error| Halt::limit(format!("cannot start {threads} threads: {error}")))?,
+            );
+            repack(&mut self.shares, threads, self.packing.words(), budget, |old, new| {
+                new.copy_from_slice(old)
+            })?;
+            self.workers.resize_with(threads, Worker::default);
+            self.workers.iter_mut().for_each(|worker| worker.found.resize(threads, Vec::new()));
+        }
         Ok(())
     }
 
-    fn explore<const W: usize>(&mut self, machine: &mut Machine<'_>) -> Result<Pause> {
-        let width = self.network().width();
-        let mut numbers = vec![0; width + 1];
-        let (mut found, mut parts, mut labels) =
-            (Vec::with_capacity(2 * BATCH), Scratch::default(), Vec::new());
+    /// Widens the fields that their components have outgrown, and returns whether there were any.
+    fn fit(&mut self, budget: &Budget) -> Result<bool> {
+        if self.packing.holds(sizes(&self.network, &self.normal)) {
+            return Ok(false);
+        }
+        let wider = Packing::new(&sizes(&self.network, &self.normal).collect::<Vec<_>>());
+        let (mut numbers, count) = (vec![0; self.network.width() + 1], self.shares.len());
+        repack(&mut self.shares, count, wider.words(), budget, |old, new| {
+            self.packing.unpack(old, &mut numbers);
+            wider.pack(&numbers, new);
+        })?;
+        (self.divergence, self.bitwise, self.packing) = (Divergence::new(wider.words()), None, wider);
+        Ok(true)
+    }
+
+    fn rounds(&mut self, budget: &Budget) -> Result<()> {
+        let pool = self.pool.as_ref().filter(|_| pending(&self.shares, &self.workers) >= WIDE_LEVEL);
+        // A search that unpacks its states comes back often, since it may soon do better.
+        let most = if self.bitwise.is_some() { 64 } else { 1 };
+        let rounds = match self.packing.words() {
+            1 => rounds::<1>,
+            2 => rounds::<2>,
+            _ => rounds::<0>,
+        };
+        let (product, other_bytes, shares, workers) =
+            (product!(self), self.divergence.bytes(), &mut self.shares, &mut self.workers);
+        let mut work = || {
+            rounds(&product, shares, workers, (most, pool.is_some()), &|bytes| {
+                budget.reserve(bytes + other_bytes)
+            })
+        };
+        match pool {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }
+
+    /// Does what one worker could not, and returns any violation.
+    fn help(&mut self, machine: &mut Machine<'_>, share: usize) -> Result<Option<(usize, Fault)>> {
+        if let Some(violation) = self.workers[share].violation.take() {
+            return Ok(Some(violation));
+        }
+        while let Some(index) = self.workers[share].suspects.pop() {
+            if self.diverges(machine, (share, index)).or_else(|halt| self.put_off(halt))? {
+                return Ok(Some((index, Fault::Divergence)));
+            }
+        }
+        // The workers take the last first.
+        let mut unbuilt = std::mem::take(&mut self.workers[share].unbuilt);
+        let (first, mut numbers) = (
+            self.workers[share].retried.len(),
+            vec![0; if unbuilt.is_empty() { 0 } else { self.network.width() + 1 }],
+        );
+        for index in unbuilt.drain(..) {
+            self.packing.unpack(self.shares[share].get(index), &mut numbers);
+            if self.build(machine, &numbers).map(|()| true).or_else(|halt| self.put_off(halt))? {
+                self.workers[share].retried.push(index);
+            }
+        }
+        self.workers[share].retried[first..].reverse();
+        self.workers[share].unbuilt = unbuilt;
+        Ok(None)
+    }
+
+    fn put_off(&mut self, halt: Halt) -> Result<bool> {
+        if halt.problem().is_none() {
+            return Err(halt);
+        }
+        self.divergence = Divergence::new(self.packing.words());
+        self.error.get_or_insert(halt);
+        Ok(false)
+    }
+
+    fn build(&mut self, machine: &mut Machine<'_>, numbers: &[u32]) -> Result<()> {
+        let (&node, state) = numbers.split_last().expect("a state ends in its node");
+        prepare_untimed(&mut self.network, machine, state)?;
+        self.normal.iter_mut().try_for_each(|normal| normal.build(machine, node).map(drop))
+    }
+
+    fn diverges(&mut self, machine: &mut Machine<'_>, (share, index): Index) -> Result<bool> {
+        let mut is_started = false;
         loop {
-            let level_end = self.levels[self.levels.len() - 1];
-            if self.next == level_end || found.len() >= BATCH {
-                self.visited.add_all::<W>(&found, &machine.eval.budget)?;
-                found.clear();
-                match self.visited.count() {
-                    count if self.next == count => return Ok(Pause::Finished),
-                    count if self.next == level_end => self.levels.push(count),
-                    _ => {}
+            if self.fit(&machine.eval.budget)? || !std::mem::replace(&mut is_started, true) {
+                let (mut state, field) =
+                    (self.shares[share].get(index).to_vec(), self.packing.field(self.network.width()));
+                let node = field.read(&state);
+                field.toggle(&mut state, node);
+                self.divergence.start(&state);
+            }
+            match self.divergence.descend(&product!(self).design, &mut machine.eval.budget)? {
+                Descent::Needs(state) => {
+                    let mut numbers = self.network.start();
+                    self.packing.unpack(&state, &mut numbers);
+                    prepare_untimed(&mut self.network, machine, &numbers)?;
                 }
-            }
-            machine.eval.budget.tick()?;
-            self.packing.unpack(self.visited.get::<W>(self.next), &mut numbers);
-            let (state, node) = (&numbers[..width], numbers[width]);
-            if !(self.network().is_prepared(state)
-                && self.normal.as_ref().is_none_or(|normal| normal.built(node).is_some()))
-            {
-                self.build(machine, state, node)?;
-                if !self.packing.holds(self.sizes()) {
-                    self.visited.add_all::<W>(&found, &machine.eval.budget)?;
-                    return Ok(Pause::Outgrown);
-                }
-            }
-            let index = self.next;
-            self.next += 1;
-            if self.node(node).is_some_and(|node| node.diverges) {
-                continue;
-            }
-            labels.clear();
-            let mut fault = self.successors::<W>(
-                machine,
-                index,
-                &numbers,
-                &mut parts,
-                |label, _| labels.push(label),
-                &mut found,
-            );
-            self.transitions += labels.len() as u64;
-            if fault.is_none() && self.goal.divergence && labels.contains(&Label::HIDDEN) {
-                let start = self.hidden.source.states.number(state);
-                fault = self.hidden.diverges(machine, start)?.then_some(Fault::Divergence);
-                if fault.is_none() && !self.packing.holds(self.sizes()) {
-                    self.next -= 1;
-                    self.transitions -= labels.len() as u64;
-                    self.visited.add_all::<W>(&found, &machine.eval.budget)?;
-                    return Ok(Pause::Outgrown);
-                }
-            }
-            if let Some(fault) = fault.or_else(|| self.judge_offers(node, &mut labels)) {
-                return Ok(Pause::Found(Violation { index, fault }));
+                end => return Ok(matches!(end, Descent::Diverges)),
             }
         }
     }
 
-    #[cold]
-    fn build(&mut self, machine: &mut Machine<'_>, state: &[u32], node: u32) -> Result<()> {
-        prepare_untimed(&mut self.hidden.source.network, machine, state)?;
-        self.normal.iter_mut().try_for_each(|normal| normal.build(machine, node).map(drop))
-    }
-
-    #[inline]
-    pub fn node(&self, node: u32) -> Option<&Node> {
-        self.normal.as_ref()?.built(node)
-    }
-
-    /// Appends the successors of a prepared state to `found`, showing each move to `visit` first.
-    #[inline]
-    fn successors<const W: usize>(
-        &self,
-        machine: &Machine<'_>,
-        index: usize,
-        numbers: &[u32],
-        scratch: &mut Scratch,
-        mut visit: impl FnMut(Label, &[Part]),
-        found: &mut Vec<u64>,
-    ) -> Option<Fault> {
-        let (state, node) = (&numbers[..numbers.len() - 1], numbers[numbers.len() - 1]);
-        let (packed, spec) = (self.visited.get::<W>(index), self.normal.as_ref().zip(self.node(node)));
-        let mut fault = None;
-        self.network().for_each_move(state, scratch, |label, parts| {
-            visit(label, parts);
-            let next_node = match spec {
-                Some((normal, current)) if label != Label::HIDDEN => match current.after(label) {
-                    Some(next) => next,
-                    None if normal.requirement.sees(machine, label) => {
-                        return fault = Some(Fault::Event(label));
-                    }
-                    None => node,
-                },
-                // What follows termination cannot go wrong, and must not count as a deadlock.
-                None if label == Label::DONE => return,
-                _ => node,
-            };
-            let start = found.len();
-            found.extend_from_slice(packed);
-            let next = &mut found[start..][..packed.len()];
-            for part in parts {
-                self.packing.toggle(
-                    next,
-                    part.component as usize,
-                    state[part.component as usize] ^ part.target,
-                );
-            }
-            self.packing.toggle(next, state.len(), node ^ next_node);
-        });
-        fault
-    }
-
-    #[inline]
-    fn judge_offers(&self, node: u32, labels: &mut Vec<Label>) -> Option<Fault> {
-        let Goal { deadlock, refusals, determinism, .. } = self.goal;
-        let wrong = match self.node(node) {
-            None => deadlock && labels.is_empty(),
-            Some(spec) if refusals => make_acceptance(labels) && !spec.allows_offers(labels),
-            Some(spec) => determinism && make_acceptance(labels) && labels.len() < spec.after.len(),
-        };
-        wrong.then(|| Fault::Offers(labels.clone()))
-    }
-
-    /// The components and the node of the state added `index`th.
-    pub fn numbers(&self, index: usize) -> Vec<u32> {
-        let mut numbers = vec![0; self.network().width() + 1];
-        self.packing.unpack(self.visited.get::<0>(index), &mut numbers);
+    /// The components of a state, and then its node.
+    pub fn numbers(&self, (share, index): Index) -> Vec<u32> {
+        let mut numbers = vec![0; self.network.width() + 1];
+        self.packing.unpack(self.shares[share].get(index), &mut numbers);
         numbers
     }
 
-    /// A shortest way to the state added `index`th.
-    pub fn path(&mut self, machine: &mut Machine<'_>, mut index: usize) -> Result<Vec<Move>> {
-        let (mut steps, mut found, mut scratch) = (Vec::new(), Vec::new(), Scratch::default());
-        let mut numbers = self.numbers(0);
-        let width = self.network().width();
-        for level in (0..self.levels.partition_point(|&end| end <= index)).rev() {
-            for earlier in level.checked_sub(1).map_or(0, |before| self.levels[before])..self.levels[level] {
-                self.packing.unpack(self.visited.get::<0>(earlier), &mut numbers);
-                self.hidden.source.network.prepare(machine, &numbers[..width])?;
-                found.clear();
-                self.successors::<0>(machine, earlier, &numbers, &mut scratch, |_, _| {}, &mut found);
-                let Some(place) = found
-                    .chunks_exact(self.packing.words())
-                    .position(|next| next == self.visited.get::<0>(index))
-                else {
-                    continue;
-                };
-                let mut moves = Vec::new();
-                self.successors::<0>(
-                    machine,
-                    earlier,
-                    &numbers,
-                    &mut scratch,
-                    |label, parts| moves.push((label, parts.to_vec())),
-                    &mut found,
-                );
-                moves.retain(|(label, _)| self.normal.is_some() || *label != Label::DONE);
-                if self.node(numbers[width]).is_some_and(|node| node.diverges) {
-                    continue;
+    /// A shortest way to a state of the present level: the [`Search::numbers`] of each state before it, and the label from there.
+    pub fn path(&mut self, machine: &mut Machine<'_>, mut last: Index) -> Result<Vec<(Vec<u32>, Label)>> {
+        let (mut steps, mut room) = (Vec::new(), Stepping::default());
+        self.stubborn = None;
+        self.fit(&machine.eval.budget)?;
+        for level in (0..self.shares[0].levels.len() - 1).rev() {
+            let earlier: Vec<_> = self.shares.iter().map(|share| share.level(level)).collect();
+            for before in earlier
+                .into_iter()
+                .enumerate()
+                .flat_map(|(share, range)| range.map(move |index| (share, index)))
+            {
+                let mut found = None;
+                while {
+                    let (state, wanted) =
+                        (self.shares[before.0].get(before.1), self.shares[last.0].get(last.1));
+                    let is_wanted = |next: &[u64]| next[0] == wanted[0] && next == wanted;
+                    product!(self)
+                        .successors::<0>(state, &mut room, |label, next| {
+                            found = found.or(next.is_some_and(is_wanted).then_some(label))
+                        })
+                        .is_none()
+                } {
+                    self.build(machine, &self.numbers(before))?;
                 }
-                let (label, parts) = moves.swap_remove(place);
-                steps.push(Move { state: numbers[..width].to_vec(), label, parts, time: None });
-                index = earlier;
-                break;
+                if let Some(label) = found {
+                    steps.push((self.numbers(before), label));
+                    last = before;
+                    break;
+                }
             }
         }
         steps.reverse();
         Ok(steps)
     }
+}
+
+fn sizes<'s>(
+    network: &'s Network,
+    normal: &Option<Normal<Untimed>>,
+) -> impl Iterator<Item = (usize, bool)> + 's {
+    network.sizes().chain([normal.as_ref().map_or((1, false), |normal| (normal.count(), true))])
+}
+
+fn pending(shares: &[Share], workers: &[Worker]) -> usize {
+    shares.iter().zip(workers).map(|(share, worker)| worker.pending(share)).sum()
+}
+
+/// Up to `most` rounds, until the level ends or a worker needs help.
+fn rounds<const W: usize>(
+    product: &Product<'_>,
+    shares: &mut [Share],
+    workers: &mut [Worker],
+    (most, is_parallel): (usize, bool),
+    reserve: &(dyn Fn(usize) -> Result<()> + Sync),
+) -> Result<()> {
+    for _ in 0..most {
+        let expand = |(worker, share): (&mut Worker, &Share)| worker.round::<W>(product, share);
+        match is_parallel {
+            true => workers.par_iter_mut().zip(&*shares).for_each(expand),
+            false => workers.iter_mut().zip(&*shares).for_each(expand),
+        }
+        let incoming = |index: usize| workers.iter().map(move |worker| &worker.found[index]);
+        reserve(
+            shares
+                .iter()
+                .enumerate()
+                .map(|(index, share)| share.bytes(incoming(index).map(Vec::len).sum()))
+                .sum(),
+        )?;
+        let take_in = |(index, share): (usize, &mut Share)| {
+            incoming(index).try_for_each(|states| share.add_all::<W>(states))
+        };
+        match is_parallel {
+            true => shares.par_iter_mut().enumerate().try_for_each(take_in)?,
+            false => shares.iter_mut().enumerate().try_for_each(take_in)?,
+        }
+        if pending(shares, workers) == 0 || workers.iter().any(Worker::needs_help) {
+            break;
+        }
+    }
+    Ok(())
 }

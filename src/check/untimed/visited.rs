@@ -1,142 +1,150 @@
-//! The set of packed states seen so far, which is also the queue of a breadth-first search.
+//! A set of whole packed states.
+//!
+//! Functions take the words in a state as `W` too, or 0 for "look it up", so that the common sizes
+//! compile to straight code.
 
-use crate::budget::Budget;
+use super::words::Words;
 use crate::halt::Result;
 
-const FIRST_SLOTS: usize = 1 << 10;
+/// A bucket is one cache line, unless a state is longer.
+const LINE: usize = 8;
+const FIRST_BUCKETS: usize = 16;
 
-/// Methods take the words in a state as `W` too, or 0 for "look it up", so that the common sizes
-/// compile to straight code.
+/// Open addressing over buckets, which fill from the front. A slot whose first word is zero is empty.
 pub struct Visited {
     words: usize,
-    /// Open addressing over whole states. A slot whose first word is zero is empty.
-    table: Vec<u64>,
-    slots: usize,
-    queue: Vec<u64>,
+    table: Words,
+    buckets: usize,
     count: usize,
+}
+
+#[inline(always)]
+fn hash(state: &[u64]) -> u64 {
+    let mix = |hash: u64, word: &u64| {
+        let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+        (product >> 64) as u64 ^ product as u64
+    };
+    state.iter().fold(0x243f_6a88_85a3_08d3, mix).wrapping_mul(0xd6e8_feb8_6659_fd93)
+}
+
+/// Which of several sets a state belongs in. It uses other bits of the hash than a bucket does.
+#[inline(always)]
+pub fn share(state: &[u64], shares: usize) -> usize {
+    if shares == 1 { 0 } else { ((hash(state) as u32 as u64 * shares as u64) >> 32) as usize }
+}
+
+/// Buckets follow the order of hashes, so growing reads and writes the table in order.
+#[inline(always)]
+fn home(state: &[u64], buckets: usize) -> usize {
+    ((u128::from(hash(state)) * buckets as u128) >> 64) as usize
+}
+
+#[inline(always)]
+fn bucket_words(words: usize) -> usize {
+    (LINE / words).max(1) * words
+}
+
+/// Returns whether the state is new.
+#[inline(always)]
+fn place(table: &mut [u64], buckets: usize, mut bucket: usize, state: &[u64]) -> bool {
+    let (words, length) = (state.len(), bucket_words(state.len()));
+    loop {
+        let slots = &mut table[bucket * length..][..length];
+        let is_same =
+            |slot: &[u64]| slot.iter().zip(state).fold(true, |same, (held, word)| same & (held == word));
+        if slots.chunks_exact(words).fold(false, |found, slot| found | is_same(slot)) {
+            return false;
+        }
+        if slots[length - words] == 0 {
+            let used = slots.chunks_exact(words).filter(|slot| slot[0] != 0).count();
+            slots[used * words..][..words].copy_from_slice(state);
+            return true;
+        }
+        bucket = if bucket + 1 == buckets { 0 } else { bucket + 1 };
+    }
 }
 
 impl Visited {
     pub fn new(words: usize) -> Visited {
-        Visited {
-            words,
-            table: vec![0; FIRST_SLOTS * words],
-            slots: FIRST_SLOTS,
-            queue: Vec::new(),
-            count: 0,
+        Visited { words, table: Words::default(), buckets: 0, count: 0 }
+    }
+
+    /// The bytes that it will take with room for `incoming` more states.
+    pub fn bytes(&self, incoming: usize) -> usize {
+        self.buckets_for(incoming) * bucket_words(self.words) * 8
+    }
+
+    fn buckets_for(&self, incoming: usize) -> usize {
+        let slots = bucket_words(self.words) / self.words;
+        // A small table doubles. A large one grows by a third, to stay dense.
+        let (sixteenths, grown) = (
+            if slots > 2 { 14 } else { 12 },
+            self.buckets + if self.buckets < 1 << 16 { self.buckets } else { self.buckets / 3 },
+        );
+        match ((self.count + incoming) * 16).div_ceil(sixteenths * slots) {
+            needed if needed <= self.buckets => self.buckets,
+            needed => needed.max(grown).max(FIRST_BUCKETS),
         }
     }
 
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
-    /// The state that was added `index`th.
-    #[inline]
-    pub fn get<const W: usize>(&self, index: usize) -> &[u64] {
-        let words = self.width::<W>();
-        &self.queue[index * words..][..words]
-    }
-
-    /// Adds the new ones among `states`, which lie end to end. Fetching all their slots first lets
-    /// the cache misses overlap.
-    #[inline]
-    pub fn add_all<const W: usize>(&mut self, states: &[u64], budget: &Budget) -> Result<()> {
-        const AHEAD: usize = 24;
-        let words = self.width::<W>();
+    /// Adds `states`, which lie end to end, and shows the new ones to `keep`. Fetching their buckets
+    /// ahead lets the cache misses overlap.
+    #[inline(always)]
+    pub fn add_all<const W: usize>(&mut self, states: &[u64], mut keep: impl FnMut(&[u64])) -> Result<()> {
+        const AHEAD: usize = 32;
+        let words = if W == 0 { self.words } else { W };
         let incoming = states.len() / words;
-        self.make_room::<W>(incoming, budget)?;
+        if self.buckets_for(incoming) > self.buckets {
+            self.grow::<W>(self.buckets_for(incoming))?;
+        }
+        let (table, buckets, mut homes, mut added) = (&mut self.table[..], self.buckets, [0; AHEAD], 0);
         let state = |index: usize| &states[index * words..][..words];
-        for index in 0..incoming + AHEAD {
+        let ahead = AHEAD.min(incoming);
+        for index in 0..incoming + ahead {
+            if index >= ahead && place(table, buckets, homes[(index - ahead) % AHEAD], state(index - ahead)) {
+                keep(state(index - ahead));
+                added += 1;
+            }
             if index < incoming {
-                prefetch(&self.table[self.home(state(index)) * words]);
-            }
-            if index >= AHEAD && self.place::<W>(state(index - AHEAD)) {
-                self.queue.extend_from_slice(state(index - AHEAD));
-                self.count += 1;
+                homes[index % AHEAD] = home(state(index), buckets);
+                prefetch(&table[homes[index % AHEAD] * bucket_words(words)]);
             }
         }
+        self.count += added;
         Ok(())
     }
 
-    #[inline]
-    fn width<const W: usize>(&self) -> usize {
-        if W == 0 { self.words } else { W }
-    }
-
-    /// Slots follow the order of hashes, so growing reads and writes the tables front to back.
-    #[inline]
-    fn home(&self, state: &[u64]) -> usize {
-        let mix = |hash: u64, word: &u64| {
-            let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
-            (product >> 64) as u64 ^ product as u64
-        };
-        let hash = state.iter().fold(0x243f_6a88_85a3_08d3, mix).wrapping_mul(0xd6e8_feb8_6659_fd93);
-        ((u128::from(hash) * self.slots as u128) >> 64) as usize
-    }
-
-    /// Returns whether the state is new.
-    #[inline]
-    fn place<const W: usize>(&mut self, state: &[u64]) -> bool {
-        let words = self.width::<W>();
-        let mut slot = self.home(state);
-        loop {
-            let held = &mut self.table[slot * words..][..words];
-            if held.iter().zip(state).all(|(held, word)| held == word) {
-                return false;
-            }
-            if held[0] == 0 {
-                held.copy_from_slice(state);
-                return true;
-            }
-            slot = if slot + 1 == self.slots { 0 } else { slot + 1 };
-        }
-    }
-
-    fn make_room<const W: usize>(&mut self, incoming: usize, budget: &Budget) -> Result<()> {
-        let words = self.width::<W>();
-        if self.queue.len() + incoming * words > self.queue.capacity() {
-            let more = incoming * words + self.queue.len() / 8 + FIRST_SLOTS;
-            budget.reserve(more * 8)?;
-            self.queue.reserve_exact(more);
-        }
-        if (self.count + incoming) * 4 > self.slots * 3 {
-            let slots = (self.slots * 2).max((self.count + incoming) * 2);
-            budget.reserve(slots * words * 8)?;
-            let old = std::mem::replace(&mut self.table, vec![0; slots * words]);
-            prefer_huge_pages(&self.table);
-            self.slots = slots;
-            for state in old.chunks_exact(words).filter(|state| state[0] != 0) {
-                self.place::<W>(state);
+    /// In place, from the back: a state nearly always moves to a bucket that has been dealt with.
+    #[inline(never)]
+    fn grow<const W: usize>(&mut self, buckets: usize) -> Result<()> {
+        // A search for a slot can wrap round to the first buckets, so those are emptied beforehand.
+        const FRONT: usize = 4_096;
+        let words = if W == 0 { self.words } else { W };
+        let length = bucket_words(words);
+        self.table.reach(buckets * length, true)?;
+        let (table, front) = (&mut self.table[..], FRONT.min(self.buckets));
+        let (mut later, mut taken) = (table[..front * length].to_vec(), vec![0; length]);
+        table[..front * length].fill(0);
+        for bucket in (front..self.buckets).rev() {
+            taken[..length].copy_from_slice(&table[bucket * length..][..length]);
+            table[bucket * length..][..length].fill(0);
+            for state in taken[..length].chunks_exact(words).take_while(|state| state[0] != 0) {
+                match home(state, buckets) {
+                    home if home >= bucket => _ = place(table, buckets, home, state),
+                    _ => later.extend_from_slice(state),
+                }
             }
         }
-        Ok(())
-    }
-
-    /// The same states in the same order, each rewritten into `words` words.
-    pub fn repack(
-        &mut self,
-        words: usize,
-        budget: &Budget,
-        mut rewrite: impl FnMut(&[u64], &mut [u64]),
-    ) -> Result<()> {
-        const BATCH: usize = 1 << 12;
-        let (old, old_words) = (std::mem::take(&mut self.queue), self.words);
-        let count = std::mem::replace(self, Visited::new(words)).count;
-        self.make_room::<0>(count, budget)?;
-        for batch in old.chunks(BATCH * old_words) {
-            let mut rewritten = vec![0; batch.len() / old_words * words];
-            batch
-                .chunks_exact(old_words)
-                .zip(rewritten.chunks_exact_mut(words))
-                .for_each(|(from, to)| rewrite(from, to));
-            self.add_all::<0>(&rewritten, budget)?;
-        }
+        later
+            .chunks_exact(words)
+            .filter(|state| state[0] != 0)
+            .for_each(|state| _ = place(table, buckets, home(state, buckets), state));
+        self.buckets = buckets;
         Ok(())
     }
 }
 
-#[inline]
+#[inline(always)]
 fn prefetch(word: &u64) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch has no effect on memory, and every x86-64 processor has the instruction.
@@ -147,18 +155,26 @@ fn prefetch(word: &u64) {
     std::hint::black_box(*word);
 }
 
-/// Random access to a large table otherwise misses the TLB on nearly every probe.
-fn prefer_huge_pages(table: &[u64]) {
-    #[cfg(target_os = "linux")]
-    {
-        const HUGE: usize = 2 << 20;
-        let range = table.as_ptr_range();
-        let (start, end) = ((range.start as usize).next_multiple_of(HUGE), range.end as usize / HUGE * HUGE);
-        if start < end {
-            // SAFETY: the range lies inside the table, and this advice leaves its contents alone.
-            unsafe { libc::madvise(start as *mut libc::c_void, end - start, libc::MADV_HUGEPAGE) };
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_state_is_new_once_however_the_table_grows() {
+        for words in [1, 2, 3, 11] {
+            let (mut visited, mut plain, mut random) =
+                (Visited::new(words), rustc_hash::FxHashSet::default(), fastrand::Rng::with_seed(1));
+            for _ in 0..300 {
+                let numbers: Vec<u64> = (0..random.usize(..2_000)).map(|_| random.u64(..200_000)).collect();
+                let states: Vec<u64> =
+                    numbers.iter().flat_map(|&number| (1..words).map(|_| 1).chain([number + 1])).collect();
+                let mut new = Vec::new();
+                visited.add_all::<0>(&states, |state| new.push(state[words - 1] - 1)).unwrap();
+                assert_eq!(
+                    new,
+                    numbers.into_iter().filter(|&number| plain.insert(number)).collect::<Vec<_>>()
+                );
+            }
         }
     }
-    #[cfg(not(target_os = "linux"))]
-    let _ = table;
 }

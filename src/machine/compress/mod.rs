@@ -11,12 +11,11 @@ pub use lts::Lts;
 use super::graph::{Source, Untimed};
 use super::priority::needs_no_delays;
 use super::rules::Steps;
-use super::{Edge, Label, Layout, Machine, Network};
-use crate::eval::{Op, Ranking, Table, Term};
+use super::{Detail, Edge, Label, Layout, Machine, Network};
+use crate::eval::{Op, Ranking, Table, Term, Transitions};
 use crate::halt::{Result, Retry};
 use crate::typing::Compression;
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 const MOST_STATES: usize = 20_000_000;
@@ -60,7 +59,7 @@ impl Machine<'_> {
         let first = match (lts?, &term.op) {
             (Some(lts), op) => {
                 let lts = self.reduce(lts, op, &whole)?;
-                self.first_state(&lts, &term.operands[0])?
+                self.first_state(lts, &term.operands[0])?
             }
             (None, Op::Watchdog(..) | Op::Compress(Compression::Deter)) => return Err(needs_no_delays()),
             (None, _) => whole,
@@ -70,8 +69,8 @@ impl Machine<'_> {
 
     fn write_out(&mut self, term: &Term, most: usize) -> Result<Option<Lts>> {
         for split in [true, false] {
-            let lts = Network::new(self, term, Layout { split, traces_only: false }).and_then(|network| {
-                let (mut source, mut lts) = (Untimed::new(network, false), Lts::default());
+            let lts = Network::new(self, term, Layout { split, detail: Detail::Full }).and_then(|network| {
+                let (mut source, mut lts) = (Untimed::new(network), Lts::default());
                 while lts.count() < source.states.count() && lts.count() <= most {
                     self.eval.budget.tick()?;
                     source.successors(self, lts.count() as u32, &mut lts.arcs)?;
@@ -89,21 +88,28 @@ impl Machine<'_> {
     }
 
     /// `origin` is the process before it was compressed.
-    pub fn first_state(&mut self, lts: &Lts, origin: &Term) -> Result<Term> {
-        let mut labels = IndexSet::<Label, FxBuildHasher>::from_iter([Label::HIDDEN, Label::DONE]);
-        let arcs =
-            lts.arcs.iter().map(|&(label, target)| (labels.insert_full(label).0 as u32, target)).collect();
-        let events = labels.iter().filter_map(|&label| self.event(label).cloned()).collect();
+    pub fn first_state(&mut self, Lts { start, ends, arcs }: Lts, origin: &Term) -> Result<Term> {
+        let (mut actions, mut events) = (vec![Some(0), Some(1)], Vec::new());
+        let mut action = |label: Label| {
+            *super::slot(&mut actions, label.0).get_or_insert_with(|| {
+                events.extend(self.event(label).cloned());
+                events.len() as u32 + 1
+            })
+        };
+        let transitions = Transitions {
+            ends,
+            arcs: arcs.into_iter().map(|(label, target)| (action(label), target)).collect(),
+        }
+        .into();
         self.tables.count += 1;
         let table = Table {
             serial: self.tables.count,
             events,
-            ends: lts.ends.clone(),
-            arcs,
+            transitions,
             origin: origin.clone(),
             place: origin.first_closure().cloned(),
         };
-        self.eval.term(Op::Tabled(Rc::new(table), lts.start), &[])
+        self.eval.term(Op::Tabled(Rc::new(table), start), &[])
     }
 
     pub(super) fn compressed_steps(&mut self, term: &Term) -> Result<Term> {
@@ -117,8 +123,7 @@ impl Machine<'_> {
     pub(super) fn tabled_steps(&mut self, table: &Rc<Table>, state: u32) -> Result<Steps> {
         let origin = table.place.as_ref().and_then(|closure| closure.expression());
         let places = self.place(origin.map(|expression| self.program().tree.span(expression)));
-        let first = state.checked_sub(1).map_or(0, |before| table.ends[before as usize]);
-        let edges = table.arcs[first..table.ends[state as usize]].iter().map(|&(action, target)| {
+        let edges = table.transitions.row(state).iter().map(|&(action, target)| {
             let label = match action.checked_sub(2) {
                 Some(event) => self.label(&table.events[event as usize]),
                 None if Label(action) == Label::DONE => return self.termination(),
