@@ -3,11 +3,12 @@
 use super::{Clock, Message, System, VirtualTime};
 use crate::eval::{Reading, Sampler, Term};
 use crate::halt::{Halt, Result};
-use crate::machine::Machine;
+use crate::machine::{Label, Machine};
 use crate::syntax::{Direction, ExprId};
 use crate::time::Time;
 use crate::trace::TraceReader;
 use crate::track::{Ground, Walker};
+use rustc_hash::FxHashMap;
 
 const LARGEST_CACHE: usize = 50_000;
 
@@ -16,6 +17,9 @@ pub struct Player<'p> {
     start: Term,
     sampler: Sampler,
     reader: TraceReader,
+    /// The texts met since the machine's labels last changed.
+    inputs: FxHashMap<Box<str>, Label>,
+    outputs: FxHashMap<Label, String>,
     walker: Walker,
 }
 
@@ -32,6 +36,8 @@ impl<'p> Player<'p> {
             start,
             sampler,
             reader: TraceReader::default(),
+            inputs: FxHashMap::default(),
+            outputs: FxHashMap::default(),
         })
     }
 
@@ -40,9 +46,26 @@ impl<'p> Player<'p> {
         self.walker.idle_for(&mut Ground { machine: &mut self.machine, sampler: &mut self.sampler })
     }
 
+    /// `None` for an input of another model that is outside this one's channel.
+    fn read_input(&mut self, input: &str) -> Result<Option<Label>> {
+        let label = match self.reader.action(&mut self.machine.eval, input) {
+            Ok(action) => action.label(&mut self.machine),
+            Err(_) if matches!(self.machine.eval.read_event(input)?, Reading::Misfit(..)) => return Ok(None),
+            Err(halt) => return Err(halt),
+        };
+        let label = label.filter(|&label| self.machine.direction(label) == Some(Direction::Input));
+        let label =
+            label.ok_or_else(|| Halt::error(format!("`{}` is not an input", crate::halt::excerpt(input))))?;
+        if self.inputs.len() < LARGEST_CACHE {
+            self.inputs.insert(input.into(), label);
+        }
+        Ok(Some(label))
+    }
+
     fn tidy(&mut self) {
         if self.machine.footprint() > LARGEST_CACHE {
             self.machine.collect();
+            (self.inputs, self.outputs) = Default::default();
         }
     }
 }
@@ -65,17 +88,10 @@ impl VirtualTime for Player<'_> {
 
     fn send(&mut self, input: &str) -> Result<Option<Message>> {
         self.tidy();
-        let label = match self.reader.action(&mut self.machine.eval, input) {
-            Ok(action) => action.label(&mut self.machine),
-            // Another model's input may be outside this one's channel.
-            Err(_) if matches!(self.machine.eval.read_event(input)?, Reading::Misfit(..)) => {
-                return Ok(Some(Message::Refused(input.to_owned())));
-            }
-            Err(halt) => return Err(halt),
+        let known = self.inputs.get(input).copied();
+        let Some(label) = known.map_or_else(|| self.read_input(input), |label| Ok(Some(label)))? else {
+            return Ok(Some(Message::Refused(input.to_owned())));
         };
-        let label = label.filter(|&label| self.machine.direction(label) == Some(Direction::Input));
-        let label =
-            label.ok_or_else(|| Halt::error(format!("`{}` is not an input", crate::halt::excerpt(input))))?;
         let ground = &mut Ground { machine: &mut self.machine, sampler: &mut self.sampler };
         Ok((!self.walker.accept(ground, label)?).then(|| Message::Refused(input.to_owned())))
     }
@@ -85,6 +101,13 @@ impl VirtualTime for Player<'_> {
         let heard = self
             .walker
             .wait(&mut Ground { machine: &mut self.machine, sampler: &mut self.sampler }, delay)?;
-        Ok(heard.map(|(after, output)| (after, Message::Output(self.machine.show(output)))))
+        Ok(heard.map(|(after, output)| {
+            (
+                after,
+                Message::Output(
+                    self.outputs.entry(output).or_insert_with(|| self.machine.show(output)).clone(),
+                ),
+            )
+        }))
     }
 }

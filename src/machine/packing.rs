@@ -104,7 +104,7 @@ mod tests {
         let (mut words, mut read) = (vec![0; packing.words()], vec![0; sizes.len()]);
         packing.pack(&numbers, &mut words);
         packing.unpack(&words, &mut read);
-        assert!(packing.words() > 2 && packing.holds(sizes.into_iter()));
+        assert!(packing.words() > 2 && packing.holds(sizes.into_iter().map(|size| (size, false))));
         assert_eq!(read, numbers);
     }
 }

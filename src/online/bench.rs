@@ -151,7 +151,7 @@ impl<'b, 'p> Bench<'b, 'p> {
         Ok(judge)
     }
 
-    fn harvest(&mut self, judge: &mut Judge, all: bool) -> Result<()> {
+    pub(super) fn harvest(&mut self, judge: &mut Judge, all: bool) -> Result<()> {
         let Some(coverage) = &mut self.coverage else { return Ok(()) };
         judge.harvest(all, |member, stride| {
             let root = if self.requirements[member].channels.is_some() {

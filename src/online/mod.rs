@@ -14,6 +14,7 @@ mod replay;
 mod run;
 mod script;
 mod session;
+mod sprint;
 mod strategy;
 mod tester;
 mod virtual_session;

@@ -6,12 +6,37 @@ use crate::trace::Entry;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
+use std::rc::Rc;
 
 /// How many entries stay in memory.
 const RECENT: usize = 10_000;
 
+enum Line {
+    Entry(Entry),
+    /// A time and an event.
+    Text(Rc<str>, Rc<str>),
+}
+
+impl Line {
+    fn write(&self, eval: &Evaluator<'_>, out: &mut impl Write) -> std::io::Result<()> {
+        match self {
+            Line::Entry(entry) => out.write_all((entry.show(eval) + "\n").as_bytes()),
+            Line::Text(stamp, event) => {
+                [stamp, " ", event, "\n"].iter().try_for_each(|part| out.write_all(part.as_bytes()))
+            }
+        }
+    }
+
+    fn show(&self, eval: &Evaluator<'_>) -> String {
+        match self {
+            Line::Entry(entry) => entry.show(eval),
+            Line::Text(stamp, event) => format!("{stamp} {event}"),
+        }
+    }
+}
+
 pub struct Recorder {
-    recent: VecDeque<Entry>,
+    recent: VecDeque<Line>,
     most_recent: usize,
     /// How many entries came before those.
     earlier: u64,
@@ -36,26 +61,39 @@ impl Recorder {
     }
 
     pub(super) fn record(&mut self, eval: &Evaluator<'_>, entry: Entry) -> Result<()> {
+        self.push(eval, Line::Entry(entry))
+    }
+
+    pub(super) fn record_text(
+        &mut self,
+        eval: &Evaluator<'_>,
+        stamp: &Rc<str>,
+        event: &Rc<str>,
+    ) -> Result<()> {
+        self.push(eval, Line::Text(stamp.clone(), event.clone()))
+    }
+
+    fn push(&mut self, eval: &Evaluator<'_>, line: Line) -> Result<()> {
         if self.recent.len() == self.most_recent
             && let Some(oldest) = self.recent.pop_front()
         {
             self.earlier += 1;
             if self.keeps_all {
-                self.spool_line(&oldest.show(eval)).map_err(|error| {
+                self.spool_line(eval, &oldest).map_err(|error| {
                     Halt::error(format!("cannot keep the trace in a temporary file: {error}"))
                 })?;
             }
         }
-        self.recent.push_back(entry);
+        self.recent.push_back(line);
         Ok(())
     }
 
-    fn spool_line(&mut self, line: &str) -> std::io::Result<()> {
+    fn spool_line(&mut self, eval: &Evaluator<'_>, line: &Line) -> std::io::Result<()> {
         let spool = match &mut self.spool {
             Some(spool) => spool,
-            none => none.insert(BufWriter::new(tempfile::tempfile()?)),
+            none => none.insert(BufWriter::with_capacity(1 << 16, tempfile::tempfile()?)),
         };
-        writeln!(spool, "{line}")
+        line.write(eval, spool)
     }
 
     pub(super) fn count(&self) -> u64 {
@@ -83,6 +121,6 @@ impl Recorder {
             spool.rewind()?;
             std::io::copy(spool.get_mut(), out)?;
         }
-        self.recent.iter().try_for_each(|entry| writeln!(out, "{}", entry.show(eval)))
+        self.recent.iter().try_for_each(|line| line.write(eval, out))
     }
 }

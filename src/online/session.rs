@@ -1,7 +1,8 @@
 //! One run of a system from a fresh start, judged as it goes. Each kind of clock has its own.
 
 use super::Bench;
-use super::strategy::Pace;
+use super::sprint::Sprint;
+use super::strategy::{Pace, Strategy};
 use crate::halt::{Halt, Result};
 use crate::time::Time;
 use crate::trace::Action;
@@ -35,6 +36,17 @@ pub(super) trait Session {
     fn send(&mut self, bench: &mut Bench<'_, '_>, input: Action) -> Result<Time, Stop>;
     /// Waits until [`Session::refusals`] counts every input so far. Outputs are kept for `listen`.
     fn await_refusals(&mut self, bench: &mut Bench<'_, '_>) -> Result<(), Stop>;
+    /// Takes many steps at once if it can, and returns whether it did. Only a virtual clock can.
+    fn sprint(
+        &mut self,
+        _: &mut Sprint,
+        _: &mut Bench<'_, '_>,
+        _: &mut Strategy,
+        _most_steps: u64,
+    ) -> Result<bool, Stop> {
+        Ok(false)
+    }
+
     /// Judges whatever is still open.
     fn close(&mut self, bench: &mut Bench<'_, '_>) -> Result<(), Stop>;
     /// After a failure: the length of a stall of the tester that would explain it.

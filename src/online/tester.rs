@@ -5,6 +5,7 @@ use super::failures::Failures;
 use super::pursuit::Pursuit;
 use super::replay::shrink;
 use super::session::{Session, Stop};
+use super::sprint::Sprint;
 use super::strategy::{Act, Pace, Plan, Roam, Scene, Strategy, StrategyName, View};
 use super::{Bench, Channels, Run, Timing};
 use crate::adapter::System;
@@ -59,6 +60,7 @@ struct Tester<'t> {
     started: Instant,
     most_steps: u64,
     pursuit: Pursuit,
+    sprint: Sprint,
     plans: u64,
     failures: Failures,
     /// Holds the details of the first miss that a stall explains.
@@ -83,6 +85,7 @@ pub fn test(
         started,
         most_steps: 0,
         pursuit: Pursuit::new(&settings.goals),
+        sprint: Sprint::default(),
         plans: 0,
         failures: Failures::default(),
         excused: None,
@@ -199,6 +202,14 @@ impl Tester<'_> {
         let (mut interrupted, mut must_wait): (Option<Plan>, _) = (None, false);
         let (mut idle_plans, mut events) = (0, bench.run.inputs + bench.run.outputs);
         while !session.has_terminated() && !self.is_over(&bench.run) {
+            let may_sprint = self.sprint.is_due(bench.run.steps)
+                && bench.environment.is_none()
+                && self.strategy.is_roaming(bench.run.steps);
+            if may_sprint && session.sprint(&mut self.sprint, bench, &mut self.strategy, self.most_steps)? {
+                (self.settings.progress)(&bench.run, self.failures.count());
+                interrupted = None;
+                continue;
+            }
             let mut view = bench.view(session)?;
             self.take_stock(bench, &view, pace.latency)?;
             self.pursuit.review(bench, usual);

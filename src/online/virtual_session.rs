@@ -2,17 +2,24 @@
 
 use super::Bench;
 use super::session::{Session, Stop, died, heed};
-use super::strategy::Pace;
+use super::sprint::Sprint;
+use super::strategy::{Pace, Strategy};
 use crate::adapter::{Message, VirtualTime};
 use crate::halt::{Halt, Result, excerpt};
 use crate::time::Time;
 use crate::trace::{Action, Entry, Fact};
 use crate::track::Judge;
+use std::collections::VecDeque;
 
 /// More outputs than this at one instant are a flood.
 const MOST_AT_ONCE: u64 = 100_000;
 
+/// The answer to an input, and then those to waits. One to an input has no delay.
+pub(super) type Answers = VecDeque<Result<Option<(Time, Message)>>>;
+
 pub(super) struct VirtualSession<'s> {
+    /// Given by the system already, and still to be judged.
+    ahead: Answers,
     system: &'s mut dyn VirtualTime,
     judge: Judge,
     now: Time,
@@ -25,6 +32,7 @@ pub(super) struct VirtualSession<'s> {
 impl<'s> VirtualSession<'s> {
     pub fn new(bench: &mut Bench<'_, '_>, system: &'s mut dyn VirtualTime) -> Result<VirtualSession<'s>> {
         Ok(VirtualSession {
+            ahead: Answers::new(),
             system,
             judge: bench.judge(Time::ZERO)?,
             now: Time::ZERO,
@@ -32,6 +40,34 @@ impl<'s> VirtualSession<'s> {
             refusals: 0,
             last: None,
         })
+    }
+
+    /// Sends an input and takes up to `most` outputs of this instant, all unjudged.
+    pub fn ask_ahead(&mut self, input: &str, most: usize, answers: &mut Answers) {
+        answers.clear();
+        answers
+            .push_back(self.system.send(input).map(|refusal| refusal.map(|message| (Time::ZERO, message))));
+        let mut goes_on = matches!(answers[0], Ok(None));
+        while goes_on && answers.len() <= most {
+            let answer = self.system.wait(Time::ZERO);
+            goes_on = matches!(&answer, Ok(Some((_, Message::Output(text)))) if text != "@done");
+            answers.push_back(answer);
+        }
+    }
+
+    /// Judges what [`VirtualSession::ask_ahead`] gave.
+    pub fn catch_up(
+        &mut self,
+        bench: &mut Bench<'_, '_>,
+        input: Action,
+        answers: &mut Answers,
+    ) -> Result<(), Stop> {
+        std::mem::swap(&mut self.ahead, answers);
+        self.send(bench, input)?;
+        while !self.ahead.is_empty() {
+            self.listen(bench, self.now)?;
+        }
+        Ok(())
     }
 
     fn observe(&mut self, bench: &mut Bench<'_, '_>, fact: Fact) -> Result<(), Stop> {
@@ -43,6 +79,16 @@ impl<'s> VirtualSession<'s> {
 }
 
 impl Session for VirtualSession<'_> {
+    fn sprint(
+        &mut self,
+        sprint: &mut Sprint,
+        bench: &mut Bench<'_, '_>,
+        strategy: &mut Strategy,
+        most_steps: u64,
+    ) -> Result<bool, Stop> {
+        sprint.run(bench, self, strategy, most_steps)
+    }
+
     fn pace(&self) -> Pace {
         Pace { latency: Time::ZERO, exact: self.system.is_exact(), longest_wait: None }
     }
@@ -72,7 +118,7 @@ impl Session for VirtualSession<'_> {
             bench.tidy(&mut self.judge)?;
             let wait = until.minus(self.now)?.max(Time::ZERO);
             let wait = if self.system.is_exact() { wait } else { wait.round_up(Time::NANOSECOND)? };
-            let heard = self.system.wait(wait)?;
+            let heard = self.ahead.pop_front().unwrap_or_else(|| self.system.wait(wait))?;
             let passed = heard.as_ref().map_or(wait, |heard| heard.0);
             if !passed.is_zero() {
                 (self.now, self.outputs_at_once, self.last) = (self.now.plus(passed)?, 0, None);
@@ -106,7 +152,8 @@ impl Session for VirtualSession<'_> {
     fn send(&mut self, bench: &mut Bench<'_, '_>, input: Action) -> Result<Time, Stop> {
         bench.count_input();
         let text = input.show(&bench.machine.eval);
-        let fact = match self.system.send(&text)? {
+        let answer = self.ahead.pop_front().map(|answer| answer.map(|heard| heard.map(|heard| heard.1)));
+        let fact = match answer.unwrap_or_else(|| self.system.send(&text))? {
             None => Fact::Action(input),
             Some(Message::Refused(named)) if named == text || bench.read_action(&named)? == input => {
                 self.refusals += 1;

@@ -7,6 +7,8 @@ use crate::halt::{Problem, Span};
 use crate::time::Time;
 use logos::Logos;
 
+/// The longest function of a `Timed` section, in tokens.
+const FARTHEST_LOOK: usize = 1_024;
 const DEEPEST_BRACKETS: usize = 10_000;
 
 pub type Placed<'a> = (usize, Token<'a>, usize);
@@ -27,6 +29,7 @@ struct Layout<'a> {
     text: &'a str,
     file: u32,
     dialect: Dialect,
+    lexer: logos::SpannedIter<'a, Token<'a>>,
     raw: Vec<Placed<'a>>,
     /// The index in `raw` of the token after the current one.
     next: usize,
@@ -47,6 +50,7 @@ pub fn tokens<'a>(
         text,
         file,
         dialect,
+        lexer: Token::lexer(text).spanned(),
         raw: Vec::new(),
         next: 0,
         open: Vec::new(),
@@ -54,12 +58,7 @@ pub fn tokens<'a>(
         section: None,
         out: vec![(0, start, 0)],
     };
-    for (token, range) in Token::lexer(text).spanned() {
-        let token = token
-            .map_err(|why| unreadable(why, &text[range.start..], layout.span(range.start, range.end)))?;
-        layout.raw.push((range.start, token, range.end));
-    }
-    while let Some(&placed) = layout.raw.get(layout.next) {
+    while let Some(&placed) = layout.read_ahead()? {
         layout.next += 1;
         let placed = (placed.0, layout.closing_word(placed.1), placed.2);
         if start == Token::StartScript && layout.breaks_before(placed) {
@@ -74,6 +73,23 @@ pub fn tokens<'a>(
 impl<'a> Layout<'a> {
     fn span(&self, start: usize, end: usize) -> Span {
         Span { file: self.file, start: start as u32, end: end as u32 }
+    }
+
+    /// The next raw token. Those after it are kept in sight, as far as any decision looks.
+    fn read_ahead(&mut self) -> Result<Option<&Placed<'a>>, Problem> {
+        if self.raw.len() - self.next < FARTHEST_LOOK && !self.lexer.remainder().is_empty() {
+            self.raw.drain(..self.next);
+            (self.section, self.next) = (self.section.and_then(|at| at.checked_sub(self.next)), 0);
+            for (token, range) in self.lexer.by_ref().take(4 * FARTHEST_LOOK) {
+                let span = Span { file: self.file, start: range.start as u32, end: range.end as u32 };
+                self.raw.push((
+                    range.start,
+                    token.map_err(|why| unreadable(why, &self.text[range.start..], span))?,
+                    range.end,
+                ));
+            }
+        }
+        Ok(self.raw.get(self.next))
     }
 
     fn last(&self) -> Placed<'a> {

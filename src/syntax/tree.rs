@@ -130,7 +130,7 @@ pub enum Process {
     Hide(ExprId, ExprId),
     /// `P |\ A` hides all but `A`.
     Project(ExprId, ExprId),
-    Rename(ExprId, Pairs),
+    Rename(ExprId, Box<Pairs>),
     Replicate(Operator, Vec<Statement>, ExprId),
     /// `|| statements @ [alphabet] process`
     ReplicateAlphabetised(Vec<Statement>, ExprId, ExprId),
@@ -197,7 +197,7 @@ pub enum Operator {
     Exception(ExprId),
     Shared(ExprId),
     Alphabetised(ExprId, ExprId),
-    Linked(Pairs),
+    Linked(Box<Pairs>),
     Interleave,
 }
 

@@ -77,6 +77,7 @@ impl Time {
     pub fn plus(self, other: Time) -> Result<Time, Overflow> {
         match (self.denom, other.denom) {
             _ if other.is_zero() => Ok(self),
+            _ if self.is_zero() => Ok(other),
             (1, 1) => Time::checked(self.numer.checked_add(other.numer).map(Ratio::from_integer)),
             _ => match self.nanos().zip(other.nanos()).and_then(|(own, others)| own.checked_add(others)) {
                 Some(sum) => Ok(Time::from_nanos(sum)),
@@ -95,7 +96,11 @@ impl Time {
     }
 
     pub fn times(self, other: Time) -> Result<Time, Overflow> {
-        Time::checked(self.ratio().checked_mul(&other.ratio()))
+        if self.is_zero() || other.is_zero() {
+            Ok(Time::ZERO)
+        } else {
+            Time::checked(self.ratio().checked_mul(&other.ratio()))
+        }
     }
 
     pub fn over(self, other: Time) -> Result<Time, Overflow> {
@@ -114,6 +119,9 @@ impl Time {
     }
 
     pub fn round_up(self, unit: Time) -> Result<Time, Overflow> {
+        if unit == Time::NANOSECOND && self.nanos().is_some() {
+            return Ok(self);
+        }
         let down = self.round_down(unit)?;
         if down == self { Ok(self) } else { down.plus(unit) }
     }
@@ -121,9 +129,8 @@ impl Time {
     /// A time from `low` to `high` with few digits. `dice` picks which.
     pub fn between(low: Time, high: Time, dice: u32) -> Result<Time, Overflow> {
         let gap = high.minus(low)?;
-        let units = (0..18).map(|power| Time::from_nanos(10i64.pow(power)));
-        let fine_enough = |unit: &Time| unit.times(Time::whole(20)).is_ok_and(|span| span <= gap);
-        let unit = units.take_while(fine_enough).last().unwrap_or(Time::NANOSECOND);
+        let twentieth = i128::from(gap.numer) * i128::from(NANOS / 20) / i128::from(gap.denom);
+        let unit = Time::from_nanos(10i64.pow(twentieth.max(1).ilog10().min(17)));
         let first = low.round_up(unit)?;
         if first > high {
             return Ok(low);

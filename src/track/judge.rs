@@ -9,7 +9,7 @@ use crate::machine::{Label, Machine, Requirement};
 use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Time, Zone};
 use crate::trace::{Action, Entry, Fact};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 /// The machine's caches are emptied when they outgrow this many terms and events.
 const LARGEST_CACHE: usize = 50_000;
@@ -18,6 +18,9 @@ const LONGEST_HISTORY: usize = 256;
 
 /// Each state's term and the range of each of its clocks, in order.
 pub type Fingerprint = Vec<(Term, Vec<Option<Time>>)>;
+
+/// The states of each requirement, in order, where none has a clock.
+pub type Rest = Vec<Vec<Term>>;
 
 #[derive(Debug)]
 pub enum Ruling {
@@ -390,6 +393,42 @@ impl Judge {
                 && matches!(&tracker.states[..], [(_, config)] if config.term == tracker.requirement.start && config.behaviour.clocks.is_empty())
         };
         self.brief.is_none() && self.in_doubt() == 0 && self.trackers.iter().all(is_fresh)
+    }
+
+    /// All that it knows, if times have no bearing on that.
+    pub fn rest(&self) -> Option<Rest> {
+        let is_timeless =
+            self.configs().all(|config| config.behaviour.clocks.is_empty() && !config.behaviour.is_timed());
+        if !is_timeless
+            || self.brief.is_some()
+            || self.in_doubt() > 0
+            || self.trackers.iter().any(|tracker| !tracker.refusals.is_empty())
+        {
+            return None;
+        }
+        let mut rest: Rest = self
+            .trackers
+            .iter()
+            .map(|tracker| tracker.states.iter().map(|state| state.1.term.clone()).collect())
+            .collect();
+        rest.iter_mut().for_each(|terms| terms.sort_unstable());
+        Some(rest)
+    }
+
+    /// Goes from one rest to another, at the same instant.
+    pub fn stand_at(&mut self, machine: &mut Machine<'_>, rest: &Rest) -> Result<()> {
+        for (tracker, terms) in self.trackers.iter_mut().zip(rest) {
+            let configs = terms.iter().map(|term| tracker.stepper(machine).begin(term, &Zone::origin(1)));
+            (tracker.furthest.configs, tracker.furthest.event) = (configs.collect::<Result<_>>()?, None);
+            tracker.states = tracker
+                .furthest
+                .configs
+                .iter()
+                .map(|config| (smallvec![0; tracker.lanes.len()], config.clone()))
+                .collect();
+        }
+        self.history.clear();
+        Ok(())
     }
 
     pub fn fingerprint(&self) -> Fingerprint {

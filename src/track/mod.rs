@@ -13,7 +13,7 @@ mod walker;
 
 pub use explain::{Complaint, Symptom};
 pub use forecast::{Forecast, Offered};
-pub use judge::{Fingerprint, Judge, Ruling};
+pub use judge::{Fingerprint, Judge, Rest, Ruling};
 pub use latency::Latency;
 pub use pool::Pool;
 pub use stepper::{Config, Stepper};

@@ -5,6 +5,7 @@ use crate::halt::{Halt, Result};
 use crate::machine::{Behaviour, Carry, Edge, Guard, Label, Machine};
 use crate::syntax::Direction;
 use crate::time::Time;
+use smallvec::SmallVec;
 
 /// More hidden steps than this at one instant are taken for a timelock.
 const MOST_INSTANT_STEPS: usize = 1_000_000;
@@ -97,7 +98,11 @@ impl Walker {
     pub fn take_due(&mut self, ground: &mut Ground<'_, '_>, with_outputs: bool) -> Result<Option<Label>> {
         let behaviour = ground.machine.behaviour(&self.term)?;
         ground.machine.require_directions(&behaviour)?;
-        let mut due: Vec<Edge> = behaviour.hidden().iter().filter(|edge| !edge.timed).cloned().collect();
+        if !(behaviour.urgent || behaviour.is_timed() || (with_outputs && behaviour.output_due)) {
+            return Ok(None);
+        }
+        let mut due: SmallVec<[Edge; 2]> =
+            behaviour.hidden().iter().filter(|edge| !edge.timed).cloned().collect();
         due.extend(self.planned(ground, &behaviour)?.filter(|plan| plan.0.is_zero()).map(|plan| plan.1));
         if with_outputs && behaviour.output_due {
             let is_output = |edge: &&Edge| ground.machine.direction(edge.label) == Some(Direction::Output);
@@ -146,7 +151,7 @@ impl Walker {
     }
 
     fn take_one(&mut self, ground: &mut Ground<'_, '_>, edges: &[Edge]) -> Result<Option<Label>> {
-        let allowed: Vec<&Edge> = edges.iter().filter(|edge| self.allows(edge)).collect();
+        let allowed: SmallVec<[&Edge; 4]> = edges.iter().filter(|edge| self.allows(edge)).collect();
         // Drawing only for a real choice keeps a run the same however its waits are cut up.
         let chosen = if allowed.len() > 1 { ground.sampler.pick(&allowed) } else { allowed.first() };
         let Some(&edge) = chosen else { return Ok(None) };
@@ -171,7 +176,7 @@ impl Walker {
         ground: &mut Ground<'_, '_>,
         behaviour: &Behaviour,
     ) -> Result<Option<(Time, Edge)>> {
-        if self.plan.is_none() {
+        if self.plan.is_none() && behaviour.is_timed() {
             let limits = behaviour
                 .clocks
                 .iter()

@@ -76,7 +76,8 @@ fn state_counts_are_those_of_the_benchmark_problems() {
             .expect("python3 runs");
         let folder = Folder::with(&[("m.csp", &String::from_utf8_lossy(&model.stdout))]);
         assert_eq!(
-            folder.run(&["check", "m.csp", "--format", "json"]).expect(0, &[]).json()["assertions"][0]["states"],
+            folder.run(&["check", "m.csp", "--no-reduce", "--format", "json"]).expect(0, &[]).json()["assertions"]
+                [0]["states"],
             states,
             "{problem}"
         );

@@ -194,3 +194,24 @@ fn a_run_stops_at_its_goal_or_says_why_it_cannot() {
     test(COUNTER, "--against Spec --until transitions").1.expect(3, &["too many transitions"]);
     test(DOOR, "--against Sound --until states").1.expect(2, &["events, pairs"]);
 }
+
+/// Past 20,000 steps, exchanges that the judge has heard before are only looked up.
+#[test]
+fn a_long_untimed_run_misses_no_fault_and_saves_a_true_trace() {
+    let model = "input channel ask : {0..3}\noutput channel reply : {0..2}\n\
+        State(s) = ask?i -> reply!((s + i) % 3) -> State((s * 2 + i) % 5)\n\
+        Worn(s, n, End) = if n == 30000 then End else ask?i -> reply!((s + i) % 3) -> Worn((s * 2 + i) % 5, n + 1, End)\n";
+    let folder = Folder::with(&[("m.tcsp", model)]);
+    let test = |design: &str| {
+        let options =
+            ["--steps", "400000", "--seed", "1", "--strategy", "random", "--no-shrink", "--save", "t.trace"];
+        folder.run(&[&["test", "m.tcsp", "State(0)", "--against", design][..], &options].concat())
+    };
+    test("State(0)").expect(0, &["400000 steps"]);
+    folder.run(&["monitor", "m.tcsp", "State(0)", "t.trace"]).expect(0, &[]);
+    for end in ["STOP", "ask?_ -> STOP", "ask?_ -> reply.0 -> reply.0 -> STOP", "ask?_ ->[1] reply.0 -> STOP"]
+    {
+        test(&format!("Worn(0, 0, {end})")).expect(1, &["30001 inputs"]);
+        folder.run(&["monitor", "m.tcsp", "State(0)", "t.trace"]).expect(1, &[]);
+    }
+}

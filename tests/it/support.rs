@@ -28,7 +28,12 @@ pub fn with_machine<T: Send>(
 
 /// Each assertion's text and outcome.
 pub fn check(source: &str) -> Vec<(String, Outcome)> {
+    check_with(source, 1, true)
+}
+
+pub fn check_with(source: &str, threads: usize, reduces: bool) -> Vec<(String, Outcome)> {
     with_machine(source, &[], |program, machine| {
+        machine.eval.budget = Budget::new(Limits { threads, reduces, ..machine.eval.budget.limits() });
         let outcomes = program.assertions.iter().map(|assertion| {
             (program.sources.compact(assertion.span), tcsp::check::check(machine, assertion))
         });

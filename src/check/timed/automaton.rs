@@ -147,6 +147,34 @@ impl Automaton {
         self.network.moves.for_each(locals, &mut self.room.scratch, |label, parts| {
             moves.push(Move { label, parts: SmallVec::from_slice(parts) })
         });
+        let is_joined = |step: &Move| {
+            step.label == Label::HIDDEN
+                && self.network.waits(step.parts[0])
+                && self.network.edge(locals, step.parts[0]).is_some_and(|edge| edge.timed && edge.is_early())
+        };
+        if moves.iter().any(is_joined) {
+            // The step of a timer that was joined to its sequels is left out where time could not pass after it.
+            let (mut is_urgent, mut hurried) = (false, SmallVec::<[u32; 32]>::new());
+            let is_due = |step: &&Move| {
+                step.label == Label::HIDDEN
+                    || (self.outputs_are_due && machine.direction(step.label) == Some(Direction::Output))
+            };
+            for step in moves.iter().filter(is_due) {
+                let mut waiting = step.parts.iter().filter(|&&part| self.network.waits(part));
+                match (waiting.next(), waiting.next()) {
+                    (None, _) => is_urgent = true,
+                    (Some(&only), None)
+                        if self.network.edge(locals, only).is_some_and(|edge| !edge.timed) =>
+                    {
+                        hurried.push(only.component)
+                    }
+                    _ => {}
+                }
+            }
+            moves.retain(|step| {
+                !(is_joined(step) && (is_urgent || hurried.contains(&step.parts[0].component)))
+            });
+        }
         Ok(moves)
     }
 
@@ -160,14 +188,15 @@ impl Automaton {
     pub fn effect(&self, state: u32, step: &Move) -> Result<Effect> {
         let (locals, mut effect, mut offset) = (self.states.get(state), Effect::default(), 0);
         for component in 0..locals.len() {
-            let clocks = self.network.behaviour(locals, component).clocks.len();
+            let clocks =
+                self.scaled[component][locals[component] as usize].as_deref().map_or(0, <[Scaled]>::len);
             match step
                 .parts
                 .iter()
                 .find(|part| part.component as usize == component)
                 .map(|&part| self.network.edge(locals, part))
             {
-                None => effect.sources.extend(offset + 1..=offset + clocks),
+                None => (offset..offset + clocks).for_each(|clock| effect.sources.push(clock + 1)),
                 Some(None) => {}
                 Some(Some(edge)) => {
                     for guard in edge.guards() {
@@ -196,7 +225,7 @@ impl Automaton {
         step: &Move,
     ) -> Result<Option<(u32, Zone)>> {
         let Effect { guards, mut sources } = self.effect(state, step)?;
-        if !guards.iter().all(|&guard| zone.admits(guard)) || self.is_premature(machine, state, step)? {
+        if !guards.iter().all(|&guard| zone.admits(guard)) {
             return Ok(None);
         }
         let mut allowed = None;
@@ -211,21 +240,15 @@ impl Automaton {
         Ok(self.limits(target).all(|limit| zone.constrain(limit)).then_some((target, zone)))
     }
 
-    /// Whether this is the step of a timer that was joined to its sequels, and time cannot pass after it.
-    fn is_premature(&mut self, machine: &mut Machine<'_>, state: u32, step: &Move) -> Result<bool> {
-        let (locals, part) = (self.states.get(state), step.parts[0]);
-        if !self.network.edge(locals, part).is_some_and(|edge| edge.timed && edge.is_early()) {
-            return Ok(false);
-        }
-        let mut after: SmallVec<[u32; 32]> = SmallVec::from_slice(locals);
-        after[part.component as usize] = part.target;
-        Ok(!survey(&mut self.network, machine, &after, self.outputs_are_due, &mut self.room)?.1)
-    }
-
     /// Lets time pass, if it may.
     pub fn wait(&self, state: u32, location: Location, zone: &mut Zone) {
         if location.may_wait {
-            zone.elapse_within(&self.limits(state).collect::<SmallVec<[_; 16]>>());
+            let mut limits = SmallVec::<[_; 16]>::new();
+            self.limits(state).for_each(|limit| limits.push(limit));
+            // An extrapolated zone may have lost them.
+            let holds = limits.iter().all(|&limit| zone.constrain(limit));
+            debug_assert!(holds, "the limits held before the delay");
+            zone.elapse_within(&limits);
         }
     }
 

@@ -120,6 +120,7 @@ impl Unfolder {
         let renamed =
             |c: Constraint| Constraint::new(name(c.left).unwrap_or(0), name(c.right).unwrap_or(0), c.bound);
         let mut steps = Vec::new();
+        let stops_time = !self.automaton.location(machine, state)?.may_wait;
         for step in self.automaton.moves(machine, state)? {
             let (effect, target) =
                 (self.automaton.effect(state, &step)?, self.automaton.target(state, &step));
@@ -136,7 +137,6 @@ impl Unfolder {
                 resets,
             });
         }
-        let stops_time = !self.automaton.location(machine, state)?.may_wait;
         Ok(Place {
             limits: self.automaton.limits(state).map(renamed).collect(),
             stops_time,

@@ -313,10 +313,10 @@ fn rounds<const W: usize>(
     reserve: &(dyn Fn(usize) -> Result<()> + Sync),
 ) -> Result<()> {
     for _ in 0..most {
-        let expand = |(worker, share): (&mut Worker, &Share)| worker.round::<W>(product, share);
+        let send_out = |(worker, share): (&mut Worker, &Share)| expand::<W>(worker, product, share);
         match is_parallel {
-            true => workers.par_iter_mut().zip(&*shares).for_each(expand),
-            false => workers.iter_mut().zip(&*shares).for_each(expand),
+            true => workers.par_iter_mut().zip(&*shares).for_each(send_out),
+            false => workers.iter_mut().zip(&*shares).for_each(send_out),
         }
         let incoming = |index: usize| workers.iter().map(move |worker| &worker.found[index]);
         reserve(
@@ -327,7 +327,7 @@ fn rounds<const W: usize>(
                 .sum(),
         )?;
         let take_in = |(index, share): (usize, &mut Share)| {
-            incoming(index).try_for_each(|states| share.add_all::<W>(states))
+            incoming(index).try_for_each(|states| add_all::<W>(share, states))
         };
         match is_parallel {
             true => shares.par_iter_mut().enumerate().try_for_each(take_in)?,
@@ -338,4 +338,19 @@ fn rounds<const W: usize>(
         }
     }
     Ok(())
+}
+
+// The two inner loops are compiled again for newer processors, and chosen at run time.
+
+#[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+fn expand<const W: usize>(worker: &mut Worker, product: &Product<'_>, share: &Share) {
+    worker.round::<W>(product, share);
+}
+
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512vl+avx512bw+bmi2+popcnt",
+    "x86_64+avx2+bmi2+popcnt"
+))]
+fn add_all<const W: usize>(share: &mut Share, states: &[u64]) -> Result<()> {
+    share.add_all::<W>(states)
 }

@@ -8,6 +8,7 @@ use crate::halt::Result;
 
 /// A bucket is one cache line, unless a state is longer.
 const LINE: usize = 8;
+const HUGE_PAGE: usize = 2 << 20;
 const FIRST_BUCKETS: usize = 16;
 
 /// Open addressing over buckets, which fill from the front. A slot whose first word is zero is empty.
@@ -75,14 +76,16 @@ impl Visited {
     }
 
     fn buckets_for(&self, incoming: usize) -> usize {
-        let slots = bucket_words(self.words) / self.words;
-        // A small table doubles. A large one grows by a third, to stay dense.
+        let (slots, page) =
+            (bucket_words(self.words) / self.words, (HUGE_PAGE / 8 / bucket_words(self.words)).max(1));
+        // A small table doubles. A large one grows by a quarter, to stay dense, and in whole huge pages.
         let (sixteenths, grown) = (
             if slots > 2 { 14 } else { 12 },
-            self.buckets + if self.buckets < 1 << 16 { self.buckets } else { self.buckets / 3 },
+            self.buckets + if self.buckets < page { self.buckets } else { self.buckets / 4 },
         );
         match ((self.count + incoming) * 16).div_ceil(sixteenths * slots) {
             needed if needed <= self.buckets => self.buckets,
+            needed if needed.max(grown) > page / 2 => needed.max(grown).next_multiple_of(page),
             needed => needed.max(grown).max(FIRST_BUCKETS),
         }
     }
@@ -125,12 +128,20 @@ impl Visited {
         let (table, front) = (&mut self.table[..], FRONT.min(self.buckets));
         let (mut later, mut taken) = (table[..front * length].to_vec(), vec![0; length]);
         table[..front * length].fill(0);
+        let mut used = vec![0u8; buckets];
+        let mut put = |table: &mut [u64], mut bucket: usize, state: &[u64]| {
+            while used[bucket] as usize * words == length {
+                bucket = if bucket + 1 == buckets { 0 } else { bucket + 1 };
+            }
+            table[bucket * length + used[bucket] as usize * words..][..words].copy_from_slice(state);
+            used[bucket] += 1;
+        };
         for bucket in (front..self.buckets).rev() {
             taken[..length].copy_from_slice(&table[bucket * length..][..length]);
             table[bucket * length..][..length].fill(0);
             for state in taken[..length].chunks_exact(words).take_while(|state| state[0] != 0) {
                 match home(state, buckets) {
-                    home if home >= bucket => _ = place(table, buckets, home, state),
+                    home if home >= bucket => put(table, home, state),
                     _ => later.extend_from_slice(state),
                 }
             }
@@ -138,7 +149,7 @@ impl Visited {
         later
             .chunks_exact(words)
             .filter(|state| state[0] != 0)
-            .for_each(|state| _ = place(table, buckets, home(state, buckets), state));
+            .for_each(|state| put(table, home(state, buckets), state));
         self.buckets = buckets;
         Ok(())
     }

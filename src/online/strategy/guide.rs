@@ -30,7 +30,7 @@ pub struct Guide {
     /// The leg under way.
     leg: Option<Leg>,
     marks: Marks,
-    loops: Loops,
+    pub loops: Loops,
     effort: u64,
     /// The step up to which it roams, and for how long it next does if there is no route.
     roams_until: u64,
@@ -74,14 +74,19 @@ impl Guide {
         self.loops.stop();
     }
 
+    pub fn is_roaming(&self, steps: u64) -> bool {
+        steps < self.roams_until && !self.loops.is_running()
+    }
+
     pub fn note_sent(&mut self, event: &Value) {
         self.pauses = 0;
         self.loops.note_sent(event);
     }
 
     pub fn plan(&mut self, scene: &mut Scene<'_, '_>, roam: &mut Roam) -> Result<Option<Plan>> {
+        let is_roaming = self.is_roaming(scene.steps);
         let (home, seen) = self.home.get_or_insert((scene.view.state, scene.steps));
-        let is_roaming = scene.steps < self.roams_until && !self.loops.is_running();
+
         *seen = if *home == scene.view.state || !is_roaming { scene.steps } else { *seen };
         if scene.steps - *seen > self.absence {
             self.absence = self.absence.saturating_mul(2);

@@ -122,6 +122,31 @@ impl Strategy {
         Ok(Some(plan))
     }
 
+    /// Whether it is following no route, so that [`Strategy::hasty_choice`] will do.
+    pub fn is_roaming(&self, steps: u64) -> bool {
+        match &self.kind {
+            Kind::Guided(guide) => guide.is_roaming(steps) || guide.loops.is_running(),
+            Kind::Walk(walk) => !walk.is_greedy,
+            Kind::Player(_) => false,
+        }
+    }
+
+    /// Picks one of `count` inputs that are all specified. `find` gives the place of an event among them.
+    pub fn hasty_choice(&mut self, count: usize, find: impl FnOnce(&Value) -> Option<usize>) -> usize {
+        if let Kind::Guided(guide) = &mut self.kind
+            && let Some(event) = guide.loops.next()
+        {
+            match find(&event) {
+                Some(place) => {
+                    guide.note_sent(&event);
+                    return place;
+                }
+                None => guide.loops.stop(),
+            }
+        }
+        self.roam.sampler.random.u32(..count as u32) as usize
+    }
+
     /// Whether a plan that an output has interrupted is still worth its wait.
     pub fn keeps(&mut self, plan: &Plan, view: &View) -> bool {
         plan.act == Act::Any && matches!(self.kind, Kind::Guided(_)) && self.roam.keeps(plan, view)

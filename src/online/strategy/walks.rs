@@ -15,7 +15,7 @@ const MOST_REMEMBERED: usize = 1 << 20;
 const SAMPLES_OF_AN_OPEN_OFFER: usize = 8;
 
 pub struct Walk {
-    is_greedy: bool,
+    pub is_greedy: bool,
     taken: FxHashSet<u64>,
 }
 
