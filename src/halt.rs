@@ -62,6 +62,8 @@ pub enum Retry {
     Unclocked,
     /// A component offers endless events, so it must stay joined to its partners.
     Unsplit,
+    /// A law needs an answer from the system. The evaluator holds the question.
+    Unanswered,
     /// A search that has no clocks met a timer.
     Timed,
 }
@@ -117,6 +119,9 @@ impl Halt {
             Cause::Retry(Retry::Scale(_)) => "the times have no common unit",
             Cause::Retry(Retry::Undecided | Retry::Unclocked) => {
                 "the model computes with a measured time (`a@u`) that is not known exactly"
+            }
+            Cause::Retry(Retry::Unanswered) => {
+                "`reply` and `same` need a system, so only `tcsp laws` can work them out"
             }
             Cause::Retry(Retry::Timed) => "the process has delays",
             Cause::Retry(Retry::Unsplit) => "the process offers endlessly many events at once",

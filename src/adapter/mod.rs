@@ -54,6 +54,11 @@ pub enum Message {
 pub trait VirtualTime {
     /// Whether a delay may be any fraction, and not only whole nanoseconds.
     fn is_exact(&self) -> bool;
+    /// Says that `input` and then `waits` waits of no time come next, so that they can travel together.
+    fn announce(&mut self, _input: &str, _waits: usize) -> Result<()> {
+        Ok(())
+    }
+
     /// `None` if the input was accepted.
     fn send(&mut self, input: &str) -> Result<Option<Message>>;
     /// The first thing to happen within `delay`, and how long after the start of the wait.

@@ -29,6 +29,8 @@ struct Running {
     ready: Ready,
     /// `None` once the clock is known to be virtual.
     stopwatch: Option<Stopwatch>,
+    /// The requests that were written ahead, and are still to be asked.
+    announced: usize,
     /// It has written `@done`, so it may exit.
     done: bool,
     patience: Duration,
@@ -56,6 +58,7 @@ impl Program {
             output,
             ready: Ready::default(),
             stopwatch: Some(Stopwatch::start()),
+            announced: 0,
             done: false,
             patience: self.patience,
             budget,
@@ -112,7 +115,7 @@ impl Running {
     fn begin(&mut self, ready: Ready, stamp: Instant) {
         self.stopwatch.take_if(|_| ready.is_virtual);
         self.stopwatch.iter_mut().for_each(|stopwatch| stopwatch.started = stamp);
-        (self.ready, self.done) = (ready, false);
+        (self.ready, self.done, self.announced) = (ready, false, 0);
     }
 
     /// Returns false if it has exited, as it may after `@done`.
@@ -170,14 +173,21 @@ impl Running {
 
     /// Writes a request of the virtual clock, and reads its one answer.
     fn ask(&mut self, request: &str, awaited: &str) -> Result<Option<String>> {
+        match self.announced {
+            0 => self.write_request(request)?,
+            _ => self.announced -= 1,
+        }
+        Ok(self.next_line(awaited, Instant::now())?.map(|answer| answer.1))
+    }
+
+    fn write_request(&mut self, request: &str) -> Result<()> {
         if let Output::Direct(lines) = &mut self.output
             && let Some(extra) = lines.buffered()
         {
             parse(&extra)?;
             return Err(unexpected(&extra, "nothing: on the virtual clock each request has one answer"));
         }
-        self.child.write(request, self.patience)?;
-        Ok(self.next_line(awaited, Instant::now())?.map(|answer| answer.1))
+        self.child.write(request, self.patience)
     }
 
     fn output(&mut self, text: &str) -> Message {
@@ -200,6 +210,12 @@ impl Running {
 impl VirtualTime for Running {
     fn is_exact(&self) -> bool {
         self.ready.is_exact
+    }
+
+    fn announce(&mut self, input: &str, waits: usize) -> Result<()> {
+        self.write_request(&(input.to_owned() + &"\n@wait 0".repeat(waits)))?;
+        self.announced = 1 + waits;
+        Ok(())
     }
 
     fn send(&mut self, input: &str) -> Result<Option<Message>> {

@@ -13,4 +13,4 @@ pub use assertion::{check, conformance};
 pub use atlas::{Act, Aim, Atlas, Bearing, Leg, Visit, chart};
 pub use components::Moment;
 pub use outcome::{Counterexample, Line, Outcome};
-pub use timed::{Place, Step, TimedGraph, erased_graph, timed_graph};
+pub use timed::{ErasedGraph, Place, Step, TimedGraph, timed_graph};

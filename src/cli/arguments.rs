@@ -65,9 +65,12 @@ pub enum Command {
     /// Write a process out for another tool
     #[command(after_help = "Example:\n  tcsp export model.tcsp Design --to dot | dot -Tsvg > design.svg")]
     Export(Export),
-    /// Turn a Mealy machine into a model
+    /// Turn a state diagram, a Mealy machine or a transition system into a model
     #[command(after_help = "Example:\n  tcsp import learned.dot -o learned.tcsp")]
     Import(Import),
+    /// Test a program against algebraic laws
+    #[command(after_help = "Example:\n  tcsp laws stack.tcsp --adapter stack.toml")]
+    Laws(super::laws::Laws),
 }
 
 #[derive(Args)]
@@ -230,6 +233,9 @@ pub struct Gen {
     /// Catch every faulty system with up to this many more states than the specification
     #[arg(long, value_name = "K", conflicts_with = "goal")]
     pub complete: Option<usize>,
+    /// List the independent paths with their derivations, and make a test of each
+    #[arg(long, conflicts_with_all = ["goal", "complete", "kill_mutants"])]
+    pub scenarios: bool,
     /// Follow only this scenario, up to where it ends
     #[arg(long, value_name = "PROCESS")]
     pub goal: Option<String>,
@@ -294,7 +300,7 @@ pub struct Mutate {
 
 #[derive(Args)]
 pub struct Import {
-    /// A Mealy machine in DOT, or a transition system in an .aut file
+    /// A state diagram in Mermaid or PlantUML, a Mealy machine in DOT, or an .aut file
     pub file: PathBuf,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
@@ -364,6 +370,10 @@ pub enum Target {
     Dot,
     /// An Aldebaran transition system, with the times erased
     Aut,
+    /// A state diagram for Mermaid
+    Mermaid,
+    /// A regular grammar of its traces, with the times erased
+    Grammar,
 }
 
 #[derive(Args)]

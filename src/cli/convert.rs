@@ -3,7 +3,7 @@
 use super::arguments::{Export, Format, Import, Target};
 use super::console::{self, Refused};
 use crate::budget::{Budget, Limits};
-use crate::check::{erased_graph, timed_graph};
+use crate::check::{ErasedGraph, timed_graph};
 use crate::convert;
 use crate::halt::Result;
 use crate::machine::Machine;
@@ -13,7 +13,7 @@ use crate::verdict::Verdict;
 pub fn export(arguments: &Export, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let program = arguments.model.load(&[("PROCESS", Some(&arguments.process))], arguments.common.format)?;
     let mut machine = Machine::new(&program, Budget::new(arguments.common.limits(allocated)));
-    let written = text(&mut machine, arguments)
+    let written = super::progress::during("exporting", || text(&mut machine, arguments))
         .and_then(|text| Ok(console::deliver(arguments.output.as_deref(), &text)?));
     written
         .map(|()| Verdict::Pass)
@@ -35,7 +35,14 @@ pub fn import(arguments: &Import) -> Result<Verdict, Refused> {
     }
     let written = read_text(&arguments.file).and_then(|text| {
         let file = sources.add(arguments.file.display().to_string(), &text, Dialect::Timed);
-        console::deliver(arguments.output.as_deref(), &convert::import_mealy(&sources.file(file).text, file)?)
+        console::deliver(
+            arguments.output.as_deref(),
+            &if convert::is_diagram(&sources.file(file).text) {
+                convert::import_diagram
+            } else {
+                convert::import_mealy
+            }(&sources.file(file).text, file)?,
+        )
     });
     written.map(|()| Verdict::Pass).map_err(|problem| console::refuse(&sources, &[problem], Format::Text))
 }
@@ -45,9 +52,14 @@ fn text(machine: &mut Machine<'_>, arguments: &Export) -> Result<String> {
     let outputs_are_due = TimedRelation::from(arguments.relation).outputs_are_due();
     let write = match arguments.to {
         Target::Aut => {
-            return erased_graph(machine, &process, outputs_are_due)
-                .map(|graph| convert::aut(machine, &graph));
+            return ErasedGraph::of(machine, &process, outputs_are_due)
+                .map(|graph| convert::aut(machine, &graph.rows));
         }
+        Target::Grammar => {
+            return ErasedGraph::of(machine, &process, outputs_are_due)
+                .map(|graph| convert::grammar(machine, &graph));
+        }
+        Target::Mermaid => convert::mermaid,
         Target::Dot => convert::dot,
         Target::Tchecker => convert::tchecker,
         Target::Uppaal => convert::uppaal,

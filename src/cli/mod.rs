@@ -5,6 +5,7 @@ mod check;
 mod console;
 mod convert;
 mod keeping;
+mod laws;
 mod load;
 mod model;
 mod observing;
@@ -31,6 +32,7 @@ pub fn main(allocated: fn() -> usize) -> ! {
             Command::Monitor(arguments) => online::monitor(&arguments, allocated),
             Command::Export(arguments) => convert::export(&arguments, allocated),
             Command::Import(arguments) => convert::import(&arguments),
+            Command::Laws(arguments) => laws::laws(&arguments, allocated),
             Command::Gen(arguments) => suites::generate(&arguments, allocated),
             Command::Run(arguments) => run::run(&arguments, allocated),
             Command::Mutate(arguments) => suites::mutate(&arguments, allocated),

@@ -11,7 +11,7 @@ use crate::machine::Machine;
 use crate::mutate::{Fate, Mutation, mutants};
 use crate::online::{Bench, Timing};
 use crate::report::json;
-use crate::report::suite::{Score, listing, summary};
+use crate::report::suite::{Score, listing, scenario_listing, summary};
 use crate::syntax::TimedRelation;
 use crate::time::Time;
 use crate::typing::Program;
@@ -38,9 +38,13 @@ pub fn generate(arguments: &Gen, allocated: fn() -> usize) -> Result<Verdict, Re
     )?;
     let give_up = |halt| console::give_up(&program.sources, halt, format);
     let relation = arguments.relation.into();
-    let mut suite =
+    if arguments.scenarios {
+        return scenarios(arguments, &program, limits).map(|()| Verdict::Pass).map_err(give_up);
+    }
+    let mut suite = super::progress::during("generating", || {
         derive(&program, relation, arguments.latency, arguments.complete, arguments.max_visits, limits)
-            .map_err(give_up)?;
+    })
+    .map_err(give_up)?;
     if arguments.kill_mutants {
         let score = score(&program, &program, relation, &mut suite, true, limits).map_err(give_up)?;
         let left = score.survivors.len() + score.undecided.len();
@@ -52,12 +56,49 @@ pub fn generate(arguments: &Gen, allocated: fn() -> usize) -> Result<Verdict, Re
     console::result(&match format {
         Format::Json => json::Report::text(
             Verdict::Pass,
-            json::Generated { tests: suite.tests.len(), steps: suite.steps(), claims: suite.claims },
+            json::Generated {
+                tests: suite.tests.len(),
+                steps: suite.steps(),
+                claims: suite.claims,
+                scenarios: Vec::new(),
+            },
         ),
         Format::Text if arguments.quiet => summary(&suite),
         Format::Text => listing(&suite) + &summary(&suite),
     });
     Ok(Verdict::Pass)
+}
+
+fn scenarios(arguments: &Gen, program: &Program, limits: Limits) -> Result<()> {
+    let (mut machine, spec) = (Machine::new(program, Budget::new(limits)), program.expressions[0]);
+    // A diagram often has no directions. The tester then offers every event.
+    let has_directions = program.channels().any(|channel| program.tag(channel).direction.is_some());
+    let relation = Some(TimedRelation::from(arguments.relation))
+        .filter(|relation| has_directions || !relation.outputs_are_due())
+        .unwrap_or(TimedRelation::Failures);
+    let mut suite = Suite::new(
+        &program.bundle,
+        program.sources.text(program.tree.span(spec)),
+        relation,
+        arguments.latency,
+    );
+    let mut setting = Setting::new(&mut machine, spec, relation, arguments.latency)?;
+    let found = generate::scenarios(&mut machine, &mut setting, arguments.max_visits, &mut suite)?;
+    arguments.output.iter().try_for_each(|path| console::write_file(path, &suite.to_json()))?;
+    console::result(&match arguments.common.format {
+        Format::Json => json::Report::text(
+            Verdict::Pass,
+            json::Generated {
+                tests: suite.tests.len(),
+                steps: suite.steps(),
+                claims: suite.claims,
+                scenarios: found,
+            },
+        ),
+        Format::Text if arguments.quiet => summary(&suite),
+        Format::Text => scenario_listing(&found) + &summary(&suite),
+    });
+    Ok(())
 }
 
 fn derive(

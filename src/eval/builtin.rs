@@ -42,6 +42,7 @@ impl Evaluator<'_> {
         }
         let (first, last) = (&arguments[0], &arguments[arguments.len() - 1]);
         Ok(match builtin {
+            Builtin::Reply | Builtin::Same => self.consult(&arguments)?,
             Builtin::Div => self.arithmetic(Binary::DivideDown, first, last)?,
             Builtin::Member => {
                 let (member, set) = (self.canonical(first.clone())?, self.as_set(last)?);

@@ -1,5 +1,6 @@
 //! The evaluator's state: frames, definitions and calls.
 
+use super::laws::Consultation;
 use super::linear::Enquiry;
 use super::term::Terms;
 use super::value::Code;
@@ -28,6 +29,7 @@ pub struct Evaluator<'p> {
     pub program: &'p Program,
     pub budget: Budget,
     pub enquiry: Enquiry,
+    pub consultation: Consultation,
     /// Erases times: a delay, or an output without `within`, may take anything up to this.
     pub quiescence: Option<Time>,
     /// Processes that were read from elsewhere, each for the body of a definition.
@@ -59,6 +61,7 @@ impl<'p> Evaluator<'p> {
             program,
             budget,
             enquiry: Enquiry::default(),
+            consultation: Consultation::default(),
             quiescence: None,
             stand_ins: FxHashMap::default(),
             terms: Terms::default(),
@@ -85,6 +88,18 @@ impl<'p> Evaluator<'p> {
         self.unfolded = FxHashMap::default();
         self.listings = FxHashMap::default();
         self.terms.sweep();
+    }
+
+    /// Also forgets the constants, which may have used them.
+    pub fn forget_answers(&mut self) {
+        self.consultation.answers.clear();
+        let constants = self
+            .program
+            .definitions
+            .iter()
+            .zip(&mut self.globals)
+            .filter(|constant| matches!(constant.0.form, Form::Constant(_) | Form::Part { .. }));
+        constants.for_each(|constant| *constant.1 = Memo::Unknown);
     }
 
     pub fn term_count(&self) -> usize {

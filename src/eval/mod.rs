@@ -5,6 +5,7 @@ mod dotted;
 mod evaluator;
 mod expression;
 mod given;
+mod laws;
 mod linear;
 mod literal;
 mod map;
@@ -23,6 +24,7 @@ mod term;
 mod value;
 
 pub use evaluator::Evaluator;
+pub use laws::{Clause, Question};
 pub use linear::{Condition, Interval, Linear, Variable};
 pub use literal::Reading;
 pub use prefix::{Offer, Offers, Open};

@@ -93,7 +93,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn sample(&mut self, set: &Set, sampler: &mut Sampler, depth: usize) -> Result<Option<Value>> {
+    pub(super) fn sample(&mut self, set: &Set, sampler: &mut Sampler, depth: usize) -> Result<Option<Value>> {
         for attempt in 0..if depth == 0 { MOST_TRIES } else { usize::from(depth < MOST_NESTED) * 2 } {
             let candidate = match sampler.recent.len() {
                 // The newest are likeliest to be in use.

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 impl Evaluator<'_> {
     pub fn show(&self, value: &Value) -> String {
-        let mut text = String::new();
+        let mut text = String::with_capacity(24);
         self.write(&mut text, value);
         text
     }

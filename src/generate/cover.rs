@@ -1,6 +1,7 @@
 //! The default suite: every class of observations, every transition and every bound, and then a
 //! confirmation of the state reached.
 
+use super::Test;
 use super::confirm::{Confirmer, play};
 use super::merge::Tree;
 use super::purposes::{acceptances, forbidden};
@@ -40,32 +41,8 @@ pub fn cover(
             ..Requirement::whole(machine.process(goal)?)
         })
     });
-    let Setting { requirements, relation, margin, .. } = &*setting;
-    let atlas = chart(
-        machine,
-        &Bearing {
-            requirements,
-            relation: *relation,
-            margin: *margin,
-            goal: scenario.transpose()?,
-            most_visits,
-        },
-    )?;
-    let longest = longest_delay(&atlas)?;
-    setting.silence = setting.silence.max(longest.times(Time::new(3, 2))?);
-    let mut cover = Cover {
-        setting,
-        tree: Tree::default(),
-        confirmer: Confirmer::default(),
-        arrivals: Vec::new(),
-        is_timed: !longest.is_zero(),
-    };
-    let mut counts = [[0; 2]; 2];
-    for visit in &atlas.visits {
-        counts[usize::from(visit.event.is_some())]
-            [usize::from(cover.visit(machine, visit, goal.is_some())?)] += 1;
-    }
-    cover.confirm(machine)?;
+    let scenario = scenario.transpose()?;
+    let (atlas, counts, tests) = survey(machine, setting, scenario, most_visits)?;
     let [[lost_classes, classes], [lost_transitions, transitions]] = counts;
     match goal.map(|goal| machine.program().sources.compact(machine.program().tree.span(goal))) {
         Some(goal) if classes == 0 && atlas.frontier.is_empty() => return Err(Halt::error(format!("no run of the specification follows the goal `{goal}` to its end"))),
@@ -88,8 +65,48 @@ pub fn cover(
             atlas.frontier.len()
         ));
     }
-    suite.tests = cover.tree.tests();
+    suite.tests = tests;
     Ok(())
+}
+
+/// A shortest test that follows `goal` to its end, if there is one.
+pub(super) fn follow(
+    machine: &mut Machine<'_>,
+    setting: &mut Setting,
+    goal: Requirement,
+    most_visits: usize,
+) -> Result<Option<Test>> {
+    let (_, [[_, classes], _], tests) = survey(machine, setting, Some(goal), most_visits)?;
+    Ok(tests.into_iter().max_by_key(|test| test.steps.len()).filter(|_| classes > 0))
+}
+
+/// Of the classes and of the transitions: how many were lost, and how many covered.
+type Counts = [[usize; 2]; 2];
+
+fn survey(
+    machine: &mut Machine<'_>,
+    setting: &mut Setting,
+    goal: Option<Requirement>,
+    most_visits: usize,
+) -> Result<(Atlas, Counts, Vec<Test>)> {
+    let (Setting { requirements, relation, margin, .. }, has_goal) = (&*setting, goal.is_some());
+    let atlas =
+        chart(machine, &Bearing { requirements, relation: *relation, margin: *margin, goal, most_visits })?;
+    let longest = longest_delay(&atlas)?;
+    setting.silence = setting.silence.max(longest.times(Time::new(3, 2))?);
+    let mut cover = Cover {
+        setting,
+        tree: Tree::default(),
+        confirmer: Confirmer::default(),
+        arrivals: Vec::new(),
+        is_timed: !longest.is_zero(),
+    };
+    let mut counts = Counts::default();
+    for visit in &atlas.visits {
+        counts[usize::from(visit.event.is_some())][usize::from(cover.visit(machine, visit, has_goal)?)] += 1;
+    }
+    cover.confirm(machine)?;
+    Ok((atlas, counts, cover.tree.tests()))
 }
 
 /// The longest time from an event to a bound that it sets.

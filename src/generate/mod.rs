@@ -8,10 +8,12 @@ mod mealy;
 mod merge;
 mod purposes;
 mod rehearsal;
+mod scenarios;
 mod separate;
 mod suite;
 
 pub use complete::complete;
 pub use cover::cover;
 pub use rehearsal::{Setting, from_counterexample};
+pub use scenarios::{Scenario, scenarios};
 pub use suite::*;

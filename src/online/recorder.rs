@@ -2,7 +2,7 @@
 
 use crate::eval::Evaluator;
 use crate::halt::{Halt, Result};
-use crate::trace::Entry;
+use crate::trace::{Entry, Fact};
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
@@ -20,7 +20,12 @@ enum Line {
 impl Line {
     fn write(&self, eval: &Evaluator<'_>, out: &mut impl Write) -> std::io::Result<()> {
         match self {
-            Line::Entry(entry) => out.write_all((entry.show(eval) + "\n").as_bytes()),
+            Line::Entry(entry @ Entry { fact: Fact::Action(action), connection: 0, .. })
+                if entry.is_exact() =>
+            {
+                writeln!(out, "{} {}", entry.from, action.show(eval))
+            }
+            Line::Entry(entry) => writeln!(out, "{}", entry.show(eval)),
             Line::Text(stamp, event) => {
                 [stamp, " ", event, "\n"].iter().try_for_each(|part| out.write_all(part.as_bytes()))
             }

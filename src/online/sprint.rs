@@ -83,7 +83,9 @@ impl Sprint {
                 inputs.iter().position(|input| matches!(&input.action, Action::Event(own) if own == event))
             });
             let input = &inputs[choice];
-            session.ask_ahead(&input.text, MOST_OUTPUTS, &mut answers);
+            let expected =
+                input.exchanges.first().map_or(0, |&exchange| self.exchanges[exchange].outputs.len());
+            session.ask_ahead(&input.text, (expected, MOST_OUTPUTS), &mut answers);
             let known = input
                 .exchanges
                 .iter()

@@ -42,16 +42,22 @@ impl<'s> VirtualSession<'s> {
         })
     }
 
-    /// Sends an input and takes up to `most` outputs of this instant, all unjudged.
-    pub fn ask_ahead(&mut self, input: &str, most: usize, answers: &mut Answers) {
+    /// Sends an input and takes up to `most` outputs of this instant, all unjudged. It asks for `expected` at once.
+    pub fn ask_ahead(&mut self, input: &str, (expected, most): (usize, usize), answers: &mut Answers) {
         answers.clear();
-        answers
-            .push_back(self.system.send(input).map(|refusal| refusal.map(|message| (Time::ZERO, message))));
-        let mut goes_on = matches!(answers[0], Ok(None));
-        while goes_on && answers.len() <= most {
+        let sent = self.system.announce(input, expected + 1).and_then(|()| self.system.send(input));
+        answers.push_back(sent.map(|refusal| refusal.map(|message| (Time::ZERO, message))));
+        for asked in 0..=most.max(expected) {
+            let is_silent = match answers.back() {
+                Some(Err(_) | Ok(Some((_, Message::Exited(_))))) => return,
+                Some(Ok(Some((_, Message::Output(text))))) if text == "@done" => return,
+                last => asked > 0 && matches!(last, Some(Ok(None))),
+            };
+            if is_silent && asked > expected {
+                return;
+            }
             let answer = self.system.wait(Time::ZERO);
-            goes_on = matches!(&answer, Ok(Some((_, Message::Output(text)))) if text != "@done");
-            answers.push_back(answer);
+            answers.extend((!(is_silent && matches!(answer, Ok(None)))).then_some(answer));
         }
     }
 
@@ -126,6 +132,10 @@ impl Session for VirtualSession<'_> {
             let text = match heard {
                 None => {
                     self.outputs_at_once = 0;
+                    // The judge has been brought up to this instant already, unless the last thing was a refusal.
+                    if passed.is_zero() && matches!(self.last, Some(Fact::Action(_))) {
+                        return Ok(None);
+                    }
                     return heed(self.judge.wait_until(bench.machine, self.now)?).map(|()| None);
                 }
                 Some((_, Message::Exited(how))) => return Err(died(&how, self.now)),

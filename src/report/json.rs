@@ -155,6 +155,8 @@ pub struct Generated {
     pub tests: usize,
     pub steps: usize,
     pub claims: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scenarios: Vec<crate::generate::Scenario>,
 }
 
 /// `reason` and `trace` are those of the first test with the run's own verdict.

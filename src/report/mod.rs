@@ -2,6 +2,7 @@
 
 pub mod failure;
 pub mod json;
+pub mod laws;
 mod problem;
 pub mod suite;
 pub mod text;

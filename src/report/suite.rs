@@ -2,7 +2,7 @@
 
 use super::printable;
 use super::text::count;
-use crate::generate::{Step, Suite, Test};
+use crate::generate::{Scenario, Step, Suite, Test};
 use crate::mutate::{Fate, Mutant};
 use crate::verdict::Verdict;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
@@ -59,6 +59,17 @@ pub fn listing(suite: &Suite) -> String {
         );
     }
     printable(&text)
+}
+
+pub fn scenario_listing(scenarios: &[Scenario]) -> String {
+    let lines = scenarios.iter().zip(1..).map(|(scenario, index)| {
+        let events =
+            if scenario.events.is_empty() { "(no events)".to_owned() } else { scenario.events.join(" ") };
+        let untested =
+            if scenario.has_test { "" } else { "  (no test: an output is due before one of its inputs)" };
+        format!("{index}. {events}{untested}\n   {}\n", scenario.derivation.join(", "))
+    });
+    printable(&lines.collect::<String>())
 }
 
 pub fn summary(suite: &Suite) -> String {

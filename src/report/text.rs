@@ -272,14 +272,14 @@ fn source_lines(sources: &Sources, spans: &[Span]) -> Vec<String> {
         .collect()
 }
 
-fn section(report: &mut String, title: &str, lines: Vec<String>) {
+pub(super) fn section(report: &mut String, title: &str, lines: Vec<String>) {
     if !lines.is_empty() {
         line(report, &format!("{title}:"));
         lines.iter().for_each(|text| line(report, &format!("  {text}")));
     }
 }
 
-fn line(report: &mut String, text: &str) {
+pub(super) fn line(report: &mut String, text: &str) {
     let _ = writeln!(report, "   {text}");
 }
 

@@ -52,6 +52,10 @@ impl Builder<'_> {
                     Declaration::Module(Module { name, .. }) | Declaration::Instance { name, .. },
                     Within::Let,
                 ) => (name.span, "a module"),
+                (Declaration::Law(name, _), Within::Module | Within::Let) => (name.span, "a law"),
+                (Declaration::Observers(names), Within::Module | Within::Let) => {
+                    (names[0].span, "`observer`")
+                }
                 (Declaration::Include(name), Within::Let) => (name.span, "`include`"),
                 _ => continue,
             };

@@ -75,6 +75,19 @@ impl Builder<'_> {
         }
     }
 
+    pub fn law(
+        &mut self,
+        name: Named,
+        mut statements: Vec<Statement>,
+        condition: Option<ExprId>,
+        claim: ExprId,
+    ) -> Declaration {
+        let condition = condition.unwrap_or_else(|| self.tree.add(Expr::Bool(true), name.span));
+        statements.extend([condition, claim].map(Statement::Condition));
+        let law = self.tree.add(Expr::Collect(Collection::Set, Vec::new(), statements), name.span);
+        Declaration::Law(name, law)
+    }
+
     pub fn trace_model(&self, start: usize, text: &str) -> Result<Model, Problem> {
         match words(text)[..] {
             ["has", "trace", "T"] => Ok(Model::Traces),

@@ -35,6 +35,8 @@ struct Layout<'a> {
     next: usize,
     open: Vec<Open>,
     modules: usize,
+    /// Whether the present declaration is a law.
+    is_in_law: bool,
     /// The index in `raw` of the `{` of the latest `Timed`.
     section: Option<usize>,
     out: Vec<Placed<'a>>,
@@ -55,6 +57,7 @@ pub fn tokens<'a>(
         next: 0,
         open: Vec::new(),
         modules: 0,
+        is_in_law: false,
         section: None,
         out: vec![(0, start, 0)],
     };
@@ -64,6 +67,7 @@ pub fn tokens<'a>(
         if start == Token::StartScript && layout.breaks_before(placed) {
             let end = layout.last().2;
             layout.out.push((end, Token::Break, end));
+            layout.is_in_law &= !layout.open.is_empty();
         }
         layout.place(placed)?;
     }
@@ -121,6 +125,14 @@ impl<'a> Layout<'a> {
                 self.modules -= 1;
                 Token::EndModule
             }
+            Token::Name("when")
+                if self.is_in_law
+                    && self.open.is_empty()
+                    && ends_operand(self.last().1)
+                    && !matches!(self.raw.get(self.next), Some((_, Token::Equals, _))) =>
+            {
+                Token::When
+            }
             Token::OpenCurly if self.section == Some(self.next - 1) => Token::OpenSection,
             other => other,
         }
@@ -139,6 +151,11 @@ impl<'a> Layout<'a> {
             "external" | "transparent" if before_name => Import,
             "inputs" if before_name && self.dialect == Dialect::Timed => Inputs,
             "outputs" if before_name && self.dialect == Dialect::Timed => Outputs,
+            "observer" if before_name && self.dialect == Dialect::Timed => Observer,
+            "law" if before_name && self.dialect == Dialect::Timed => {
+                self.is_in_law = true;
+                Law
+            }
             "Timed" => {
                 let mut depth = 0;
                 let outside = self.raw[self.next..].iter().position(|&(_, token, _)| {
@@ -198,6 +215,7 @@ impl<'a> Layout<'a> {
                 return Ok(());
             }
             Greater if innermost == Some(Open::Sequence) => match self.next_on_line(end) {
+                Some(Name("when")) if self.is_in_law => CloseSequence,
                 // No operand can follow a sequence, so this one compares.
                 Some(Name(_) | Digits(_)) => Greater,
                 _ => CloseSequence,

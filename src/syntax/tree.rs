@@ -238,6 +238,9 @@ pub enum Declaration {
     Import(Vec<Named>),
     /// `inputs` or `outputs`, for channels that were declared without a direction.
     Directions(Direction, Vec<Named>),
+    Observers(Vec<Named>),
+    /// Its parameters, its condition and its claim are the statements of a comprehension.
+    Law(Named, ExprId),
     Annotation(Vec<Named>, Rc<Signature>),
     Timed {
         keyword: Span,

@@ -12,10 +12,16 @@ impl Scale {
 
     #[inline]
     pub fn ticks(self, time: Time) -> Result<i64> {
-        if self.0 % time.denom() != 0 {
+        // Division is slow, and most times are whole seconds or in the finest unit.
+        let factor = match time.denom() {
+            1 => self.0,
+            denom if denom == self.0 => 1,
+            denom => self.0 / denom,
+        };
+        if factor * time.denom() != self.0 {
             return Err(Retry::Scale(time.denom()).into());
         }
-        let ticks = time.numer().checked_mul(self.0 / time.denom());
+        let ticks = time.numer().checked_mul(factor);
         Ok(ticks.filter(|ticks| ticks.unsigned_abs() <= Bound::MOST_TICKS as u64).ok_or(Overflow)?)
     }
 
@@ -26,7 +32,7 @@ impl Scale {
     }
 
     pub fn time(self, ticks: i64) -> Time {
-        Time::new(ticks, self.0)
+        if self.0 == 1_000_000_000 { Time::from_nanos(ticks) } else { Time::new(ticks, self.0) }
     }
 
     /// Makes room for `denominator`, and returns the factor by which every count of ticks grows.

@@ -21,7 +21,7 @@ pub struct Pool<K> {
 
 impl<K> Default for Pool<K> {
     fn default() -> Pool<K> {
-        Pool { members: Vec::new(), by_term: FxHashMap::default(), taken: 0 }
+        Pool { members: Vec::with_capacity(8), by_term: FxHashMap::default(), taken: 0 }
     }
 }
 

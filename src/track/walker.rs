@@ -182,8 +182,9 @@ impl Walker {
                 .iter()
                 .zip(&self.clocks)
                 .filter_map(|(clock, &reading)| Some(clock.limit?.minus(reading)));
-            let latest = limits.collect::<Result<Vec<Time>, _>>()?.into_iter().min();
-            let mut timers: Vec<&Edge> = behaviour.hidden().iter().filter(|edge| edge.timed).collect();
+            let latest = limits.collect::<Result<SmallVec<[Time; 4]>, _>>()?.into_iter().min();
+            let mut timers: SmallVec<[&Edge; 4]> =
+                behaviour.hidden().iter().filter(|edge| edge.timed).collect();
             ground.sampler.random.shuffle(&mut timers);
             let mut plan: Option<(Time, Edge)> = None;
             for edge in timers {

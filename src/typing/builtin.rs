@@ -47,7 +47,7 @@ pub enum Builtin {
     Union, Inter, Diff, UnionAll, InterAll, Member, Card, Empty, ToSet, ToSequence,
     Length, Null, Head, Tail, Concat, Elem,
     MapFromList, MapToList, MapLookup, MapMember, MapDelete,
-    Productions, Extensions, Error, Show,
+    Productions, Extensions, Error, Show, Reply, Same,
 }
 
 builtins! {
@@ -76,6 +76,8 @@ builtins! {
     Imported "deter" Compress(Deter): "(Proc) -> Proc",
     Everywhere "True" True: "Bool",
     Everywhere "False" False: "Bool",
+    Timed "reply" Reply: "(<Event>) -> a",
+    Timed "same" Same: "(<Event>, <Event>) -> Bool",
     Timed "inf" Infinity: "Int",
     Timed "div" Div: "(Int, Int) -> Int",
     Timed "channels" Channels: "({Event}) -> {Event}",

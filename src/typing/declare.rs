@@ -206,6 +206,15 @@ impl Resolver<'_> {
                 .collect::<Vec<_>>()
                 .into_iter()
                 .for_each(|meaning| self.annotate(meaning, signature)),
+            Declaration::Observers(names) => {
+                for named in names {
+                    self.direct(named, Direction::Input);
+                    self.program
+                        .tag_named(&named.name)
+                        .into_iter()
+                        .for_each(|tag| self.program.tags[tag.0 as usize].is_observer = true);
+                }
+            }
             Declaration::Directions(direction, names) => {
                 names.iter().for_each(|named| self.direct(named, *direction))
             }
@@ -288,6 +297,10 @@ impl Resolver<'_> {
             Declaration::Assert(assertion) => {
                 self.program.assertions.push(*assertion);
                 self.outside(context, assertion.parts());
+            }
+            Declaration::Law(named, law) => {
+                self.program.laws.push((named.clone(), *law));
+                self.outside(context, [*law]);
             }
             Declaration::Print(expression) => {
                 self.program.prints.push(*expression);

@@ -3,7 +3,7 @@
 use super::Builtin;
 use crate::halt::{Problem, Span};
 use crate::syntax::{
-    Assertion, Bundled, Direction, Expr, ExprId, Name, Operator, Process, Signature, Sources, Tree,
+    Assertion, Bundled, Direction, Expr, ExprId, Name, Named, Operator, Process, Signature, Sources, Tree,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
@@ -114,6 +114,8 @@ pub struct TagInfo {
     pub span: Span,
     pub fields: Option<ExprId>,
     pub is_channel: bool,
+    /// Its answers tell states apart, for laws.
+    pub is_observer: bool,
     pub direction: Option<Direction>,
     pub within: Option<ExprId>,
     pub(super) datatype: Option<DefinitionId>,
@@ -138,6 +140,7 @@ pub struct Program {
     pub tags: Vec<TagInfo>,
     pub assertions: Vec<Assertion>,
     pub prints: Vec<ExprId>,
+    pub laws: Vec<(Named, ExprId)>,
     /// The expressions that were given beside the file, in order.
     pub expressions: Vec<ExprId>,
     /// Things that are legal and seldom meant.

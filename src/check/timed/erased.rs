@@ -36,6 +36,11 @@ impl Zones {
         &self.automaton.network
     }
 
+    /// That of a node's first component.
+    pub fn first_term(&self, node: usize) -> &Term {
+        self.automaton.network.term(self.automaton.states.get(self.nodes[node].0), 0)
+    }
+
     pub fn count(&self) -> usize {
         self.nodes.len()
     }

@@ -2,11 +2,9 @@
 
 use super::audit::reachable;
 use super::automaton::Automaton;
-use super::erased::Zones;
-use crate::check::assertion::{blame_growth, with_attempts};
+use crate::check::assertion::with_attempts;
 use crate::eval::{Term, Value};
 use crate::halt::Result;
-use crate::machine::Graph;
 use crate::machine::{Label, Machine};
 use crate::syntax::TimedRelation;
 use crate::time::{Constraint, Scale};
@@ -38,6 +36,8 @@ pub struct Step {
     pub target: usize,
     pub guards: Vec<Constraint>,
     pub resets: Vec<usize>,
+    /// It is a timer running out.
+    pub is_timed: bool,
 }
 
 pub fn timed_graph(machine: &mut Machine<'_>, process: &Term, outputs_are_due: bool) -> Result<TimedGraph> {
@@ -52,26 +52,6 @@ pub fn timed_graph(machine: &mut Machine<'_>, process: &Term, outputs_are_due: b
             names: IndexSet::default(),
         }
         .unfold(machine)
-    });
-    unfolded.0
-}
-
-/// The steps of each state of the zone graph, which has the process's traces with the times erased.
-pub fn erased_graph(
-    machine: &mut Machine<'_>,
-    process: &Term,
-    outputs_are_due: bool,
-) -> Result<Vec<Vec<(Label, u32)>>> {
-    let unfolded = with_attempts(|attempt| {
-        let automaton =
-            Automaton::new(machine, attempt, process, TimedRelation::finest(outputs_are_due), false)?;
-        let (mut graph, mut rows) = (Graph::new(Zones::new(machine, automaton)?), Vec::new());
-        while rows.len() < graph.source.count() {
-            let edges = graph.edges(machine, rows.len() as u32).map(<[_]>::to_vec);
-            rows.push(edges.map_err(|halt| blame_growth(halt, machine, [graph.source.network()]))?);
-        }
-        rows.iter_mut().for_each(Vec::dedup);
-        Ok(rows)
     });
     unfolded.0
 }
@@ -131,6 +111,7 @@ impl Unfolder {
                 next.iter().zip(&kept).filter(|(_, kept)| kept.is_none()).map(|(&name, _)| name).collect();
             let target = self.places.insert_full((step.label != Label::DONE).then_some((target, next))).0;
             steps.push(Step {
+                is_timed: self.automaton.network.waits(step.parts[0]),
                 label: step.label,
                 target,
                 guards: effect.guards.into_iter().map(renamed).collect(),

@@ -8,6 +8,7 @@ mod simpler;
 
 pub use beats::{Cue, cues};
 pub use shrink::{Shrinking, shrink};
+pub(super) use simpler::{simpler_events, smaller};
 
 use super::{Bench, Run, Watch, monitor};
 use crate::adapter::System;

@@ -21,10 +21,8 @@ pub fn rounder(delay: Time) -> Result<Vec<Time>> {
     Ok(seen)
 }
 
-/// The beats with one field of one input made simpler: there alone, or with the two values changing
-/// places in all later inputs too.
-pub fn simpler_inputs(machine: &mut Machine<'_>, beats: &[Beat], place: usize) -> Result<Vec<Vec<Beat>>> {
-    let Some(Action::Event(event)) = beats[place].input() else { return Ok(Vec::new()) };
+/// The event with one field made simpler, and the place of that field.
+pub fn simpler_events(machine: &mut Machine<'_>, event: &Value) -> Result<Vec<(usize, Value)>> {
     let events = machine.eval.completions(event.atoms()[..1].to_vec())?;
     let mut candidates = Vec::new();
     for (field, old) in event.atoms().iter().enumerate().skip(1) {
@@ -42,37 +40,47 @@ pub fn simpler_inputs(machine: &mut Machine<'_>, beats: &[Beat], place: usize) -
             .take(MOST_FOR_A_FIELD);
         for new in earlier.cloned().chain(smaller(old)) {
             let mut atoms = event.atoms().to_vec();
-            atoms[field] = new.clone();
-            if machine.eval.validate_event(&atoms).is_err() {
-                continue;
-            }
-            let mut alone = beats.to_vec();
-            alone[place].input = Some(Action::Event(Value::dotted(&atoms)));
-            let mut throughout = alone.clone();
-            for beat in &mut throughout[place + 1..] {
-                let Some(Action::Event(later)) = &mut beat.input else { continue };
-                let swap = |atom: &Value| {
-                    if atom == old {
-                        new.clone()
-                    } else if *atom == new {
-                        old.clone()
-                    } else {
-                        atom.clone()
-                    }
-                };
-                let atoms: Vec<Value> = later.atoms().iter().map(swap).collect();
-                if machine.eval.validate_event(&atoms).is_ok() {
-                    *later = Value::dotted(&atoms);
-                }
-            }
-            candidates.extend((throughout != alone).then_some(throughout).into_iter().chain([alone]));
+            atoms[field] = new;
+            candidates
+                .extend(machine.eval.validate_event(&atoms).is_ok().then(|| (field, Value::dotted(&atoms))));
         }
     }
     Ok(candidates)
 }
 
+/// The beats with one field of one input made simpler: there alone, or with the two values changing
+/// places in all later inputs too.
+pub fn simpler_inputs(machine: &mut Machine<'_>, beats: &[Beat], place: usize) -> Result<Vec<Vec<Beat>>> {
+    let Some(Action::Event(event)) = beats[place].input() else { return Ok(Vec::new()) };
+    let mut candidates = Vec::new();
+    for (field, simpler) in simpler_events(machine, event)? {
+        let (old, new) = (&event.atoms()[field], simpler.atoms()[field].clone());
+        let mut alone = beats.to_vec();
+        alone[place].input = Some(Action::Event(simpler));
+        let mut throughout = alone.clone();
+        for beat in &mut throughout[place + 1..] {
+            let Some(Action::Event(later)) = &mut beat.input else { continue };
+            let swap = |atom: &Value| {
+                if atom == old {
+                    new.clone()
+                } else if *atom == new {
+                    old.clone()
+                } else {
+                    atom.clone()
+                }
+            };
+            let atoms: Vec<Value> = later.atoms().iter().map(swap).collect();
+            if machine.eval.validate_event(&atoms).is_ok() {
+                *later = Value::dotted(&atoms);
+            }
+        }
+        candidates.extend((throughout != alone).then_some(throughout).into_iter().chain([alone]));
+    }
+    Ok(candidates)
+}
+
 /// A number goes toward zero, by ever smaller steps, and a sequence loses a half or an end.
-fn smaller(value: &Value) -> Vec<Value> {
+pub fn smaller(value: &Value) -> Vec<Value> {
     match value {
         Value::Number(number) if number.denom() == 1 => {
             let whole = number.numer();

@@ -11,6 +11,7 @@ use crate::time::Time;
 use crate::track::Offered;
 use crate::typing::{Program, Tag};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 use std::hash::{BuildHasher, Hash};
 
 const MOST_COUNTS: usize = 1 << 16;
@@ -261,10 +262,10 @@ impl Roam {
         view: &View,
         is_fit: Fit<'_, 'p>,
     ) -> Result<Option<Label>> {
-        let mut untried: Vec<Vec<&Offered>> =
+        let mut untried: SmallVec<[SmallVec<[&Offered; 8]>; 4]> =
             view.inputs.iter().map(|channel| channel.1.iter().collect()).collect();
-        let mut fit: Vec<Label> = Vec::new();
-        let mut rejected: Vec<Label> = Vec::new();
+        let mut fit = SmallVec::<[Label; 2]>::new();
+        let mut rejected = SmallVec::<[Label; 8]>::new();
         for _ in 0..MOST_CANDIDATES {
             if untried.is_empty() || fit.len() == 2 {
                 break;

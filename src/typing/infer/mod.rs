@@ -175,7 +175,13 @@ impl Checker<'_> {
                 None
             });
         }
-        expected.extend(program.prints.iter().map(|&value| (value, self.types.fresh())));
+        expected.extend(
+            program
+                .prints
+                .iter()
+                .chain(program.laws.iter().map(|law| &law.1))
+                .map(|&value| (value, self.types.fresh())),
+        );
         expected.extend(program.tags.iter().filter_map(|tag| Some((tag.within?, Ty::INT))));
         let tocks = self.types.build(Kind::Function, &[Ty::EVENT, Ty::INT]);
         expected.extend(

@@ -1,0 +1,243 @@
+//! Writes a diagram as one equation for each state.
+//!
+//! A box is its regions under a synchronising interrupt, whose right side holds every way out. An
+//! inner transition that leaves is an event of its own, which both sides share; at the top it gets
+//! its real name back.
+
+use super::label::identifier;
+use super::nesting::Nesting;
+use super::{Chart, Kind, RegionId, StateId};
+use crate::syntax::Direction;
+use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+struct Writer<'w> {
+    chart: &'w Chart,
+    nesting: &'w Nesting,
+    names: Vec<String>,
+    /// The private events that were used. A name of the diagram never has a `'`.
+    private: BTreeSet<String>,
+}
+
+pub fn script(chart: &Chart, nesting: &Nesting) -> String {
+    let mut writer = Writer { chart, nesting, names: names(chart), private: BTreeSet::new() };
+    let mut equations = String::new();
+    for state in (0..chart.states.len())
+        .filter(|&state| writer.process(state) == writer.names[state])
+        .collect::<Vec<_>>()
+    {
+        let body = writer.body(state);
+        let _ = writeln!(
+            equations,
+            "{} ={}{body}",
+            writer.names[state],
+            if body.contains('\n') { "\n  " } else { " " }
+        );
+    }
+    let mut text = String::new();
+    for (keyword, direction) in [
+        ("input channel", Some(Direction::Input)),
+        ("output channel", Some(Direction::Output)),
+        ("channel", None),
+    ] {
+        let names: Vec<&str> =
+            chart.events.iter().filter(|event| *event.1 == direction).map(|event| &**event.0).collect();
+        text.extend((!names.is_empty()).then(|| format!("{keyword} {}\n", names.join(", "))));
+    }
+    text.extend((!writer.private.is_empty()).then(|| {
+        format!(
+            "channel {}  -- steps between states; nobody sees them\n",
+            Vec::from_iter(writer.private.iter().cloned()).join(", ")
+        )
+    }));
+    let renamed = nesting.exits.keys().filter_map(|&step| {
+        Some(format!("{} <- {}", exit(step), writer.event(*chart.transitions[step].events.first()?)))
+    });
+    let renaming =
+        renamed.reduce(|all, next| all + ", " + &next).map_or(String::new(), |pairs| format!(" [[{pairs}]]"));
+    format!(
+        "{text}{}Machine = {}{renaming}\n\n{equations}",
+        if text.is_empty() { "" } else { "\n" },
+        writer.entry(0)
+    )
+}
+
+fn exit(step: usize) -> String {
+    format!("exit'{}", step + 1)
+}
+
+/// They differ from each other and from the events.
+fn names(chart: &Chart) -> Vec<String> {
+    let mut taken: FxHashSet<String> = chart.events.keys().cloned().collect();
+    let names = chart.states.iter().map(|state| {
+        let owner = chart.regions[state.home].owner.map_or("Machine", |owner| &chart.states[owner].name);
+        let plain = identifier(&match state.kind {
+            Kind::Initial => format!("{owner} start"),
+            Kind::Final => format!("{owner} end"),
+            _ => state.name.clone(),
+        });
+        let others = (2..).map(|number| format!("{plain}_{number}"));
+        [plain.clone(), format!("{plain}_state")]
+            .into_iter()
+            .chain(others)
+            .find(|name| taken.insert(name.clone()))
+            .unwrap_or_default()
+    });
+    names.collect()
+}
+
+impl Writer<'_> {
+    fn event(&self, event: usize) -> &str {
+        self.chart.events.get_index(event).map_or("", |event| event.0)
+    }
+
+    fn private(&mut self, name: String) -> String {
+        self.private.insert(name.clone());
+        name
+    }
+
+    fn entry(&self, region: RegionId) -> String {
+        self.nesting.entries[region].map_or("STOP".to_owned(), |state| self.process(state))
+    }
+
+    /// A start or an end that only leads on needs no name.
+    fn process(&self, id: StateId) -> String {
+        let state = &self.chart.states[id];
+        match (state.kind, &state.leaving[..]) {
+            (Kind::Final, _) if state.home == 0 => "SKIP".to_owned(),
+            (Kind::Initial, &[only]) if self.leads_inward(only) => {
+                self.process(self.chart.transitions[only].target)
+            }
+            _ => self.names[id].clone(),
+        }
+    }
+
+    fn leads_inward(&self, step: usize) -> bool {
+        let step = &self.chart.transitions[step];
+        let home = self.chart.states[step.source].home;
+        step.is_unlabelled() && self.chart.states[step.target].home == home
+    }
+
+    /// The events of a transition from the `skipped`th on, and then its target.
+    fn sequel(&self, step: usize, skipped: usize) -> String {
+        let step = &self.chart.transitions[step];
+        step.events
+            .iter()
+            .skip(skipped)
+            .map(|&event| format!("{} -> ", self.event(event)))
+            .collect::<String>()
+            + &self.process(step.target)
+    }
+
+    /// All of a transition but its delay.
+    fn step(&mut self, step: usize) -> String {
+        if self.nesting.exits.contains_key(&step) {
+            format!("{} -> STOP", self.private(exit(step)))
+        } else {
+            self.sequel(step, 0)
+        }
+    }
+
+    /// A private event that tells of the end of all the regions of a box, if some transition waits for that.
+    fn ending(&mut self, state: StateId) -> Option<String> {
+        let is_awaited =
+            self.chart.states[state].leaving.iter().any(|&step| self.chart.transitions[step].is_unlabelled());
+        is_awaited.then(|| self.private(format!("done'{}", self.names[state])))
+    }
+
+    fn body(&mut self, id: StateId) -> String {
+        let (chart, state) = (self.chart, &self.chart.states[id]);
+        let boxed =
+            chart.regions[state.home].owner.filter(|&owner| state.kind == Kind::Final && chart.is_box(owner));
+        match (&state.regions[..], boxed) {
+            (_, Some(owner)) => {
+                self.ending(owner).map_or("STOP".to_owned(), |done| format!("{done} -> STOP"))
+            }
+            ([], _) => self.simple(id),
+            (&[only], _) if !chart.is_box(id) => self.entry(only),
+            _ => self.boxed(id),
+        }
+    }
+
+    fn simple(&mut self, id: StateId) -> String {
+        let (mut events, mut timers, mut unlabelled) = (Vec::new(), Vec::new(), Vec::new());
+        for step in self.chart.offered(id) {
+            match (&self.chart.transitions[step], self.step(step)) {
+                (super::Transition { delay: Some(delay), .. }, text) => timers.push((delay, text)),
+                (transition, text) if transition.is_unlabelled() => unlabelled.push(text),
+                (_, text) => events.push(text),
+            }
+        }
+        if let ([(delay, next)], []) = (&timers[..], &unlabelled[..]) {
+            return match events.join("\n   [] ") {
+                offers if offers.is_empty() => format!("WAIT({delay}) ; {next}"),
+                offers => format!("({offers})\n  [>[{delay}] {next}"),
+            };
+        }
+        let has_timers = !timers.is_empty();
+        events.extend(
+            timers
+                .into_iter()
+                .map(|(delay, next)| {
+                    format!("(WAIT({delay}) ; {} -> {next})", self.private("go'".to_owned()))
+                })
+                .collect::<Vec<_>>(),
+        );
+        let offers = if has_timers {
+            format!("({}) \\ {{go'}}", events.join("\n   [] "))
+        } else {
+            events.join("\n  [] ")
+        };
+        match (offers.is_empty(), &unlabelled[..]) {
+            (true, []) => "STOP".to_owned(),
+            (false, []) => offers,
+            // The hidden step keeps a ring of such states from being an equation with no solution.
+            (true, [only]) => format!("SKIP ; {only}"),
+            (true, _) => unlabelled.join(" |~| "),
+            (false, _) => format!("({offers})\n  [> ({})", unlabelled.join(" |~| ")),
+        }
+    }
+
+    fn boxed(&mut self, id: StateId) -> String {
+        let (chart, done) = (self.chart, self.ending(id));
+        let (mut signals, mut hidden, mut ways) =
+            (Vec::from_iter(done.clone()), Vec::from_iter(done.clone()), Vec::new());
+        for step in chart.offered(id) {
+            let text = self.step(step);
+            ways.push(
+                match (
+                    &chart.transitions[step].delay,
+                    done.as_ref().filter(|_| chart.transitions[step].is_unlabelled()),
+                ) {
+                    (Some(delay), _) => format!("(WAIT({delay}) ; go' -> {text})"),
+                    (_, Some(done)) => format!("{done} -> go' -> {text}"),
+                    _ => text,
+                },
+            );
+        }
+        for (&step, _) in self.nesting.exits.iter().filter(|exit| *exit.1 == id) {
+            signals.push(self.private(exit(step)));
+            hidden.extend(chart.transitions[step].events.is_empty().then(|| exit(step)));
+            ways.push(format!("{} -> go' -> {}", exit(step), self.sequel(step, 1)));
+        }
+        let broadcast: Vec<&str> =
+            self.nesting.broadcasts[&id].iter().map(|&event| self.event(event)).collect();
+        let region = |&region: &RegionId| match broadcast.is_empty() {
+            true => self.entry(region),
+            false => format!("ignoring({{{}}}, {})", broadcast.join(", "), self.entry(region)),
+        };
+        let shared: Vec<&str> = broadcast.iter().copied().chain(done.as_deref()).collect();
+        let between =
+            if shared.is_empty() { " ||| ".to_owned() } else { format!(" [| {{{}}} |] ", shared.join(", ")) };
+        let regions = chart.states[id].regions.iter().map(region).collect::<Vec<_>>().join(&between);
+        let (signals, ways) = (signals.join(", "), ways.join("\n      [] "));
+        let whole = match (ways.is_empty(), signals.is_empty()) {
+            (true, _) => regions,
+            (_, true) => format!("({regions})\n  /\\ ({ways})"),
+            _ => format!("(({regions}) [| {{{signals}}} |> STOP)\n  /+ {{{signals}}} +\\\n     ({ways})"),
+        };
+        hidden.extend(ways.contains("go' ->").then(|| self.private("go'".to_owned())));
+        if hidden.is_empty() { whole } else { format!("({whole})\n  \\ {{{}}}", hidden.join(", ")) }
+    }
+}
