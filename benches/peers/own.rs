@@ -41,13 +41,15 @@ pub fn shapes(folder: &Path) {
 
 pub fn online(folder: &Path) {
     let (mealy, lease) = (problem(folder, "mealy.tcsp", "50"), format!("{PROJECT}/examples/lease.tcsp"));
+    let deadline = format!("{PROJECT}/models/deadline.tcsp");
     println!("\n| Run | Steps | Steps a second | Memory |\n|---|--:|--:|--:|");
     for (title, steps, arguments) in [
         ("Untimed, `--against`", "10000000", &[mealy, "Spec", "--against", "Spec"][..]),
-        ("Timed, `--against`", "1000000", &[&lease, "Lease", "--against", "Lease"]),
+        ("models/deadline.tcsp, `--against`", "1000000", &[&deadline, "Spec", "--against", "Right"]),
+        ("examples/lease.tcsp, `--against`", "1000000", &[&lease, "Lease", "--against", "Lease"]),
         (
             "Untimed, over pipes to `tcsp serve`",
-            "300000",
+            "1000000",
             &[mealy, "Spec", "--", TCSP, "serve", mealy, "Spec"],
         ),
     ] {

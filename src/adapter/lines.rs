@@ -6,6 +6,9 @@ use std::io::{ErrorKind, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
 use std::time::{Duration, Instant};
 
+/// Waking a sleeping process takes about this long, and so an answer is awaited awake for as long.
+const BRIEF: Duration = Duration::from_micros(50);
+
 pub enum Next {
     /// Without its comment, and not blank.
     Line(String),
@@ -19,11 +22,13 @@ pub struct Lines<R> {
     /// What comes before this in the buffer has been handed out.
     start: usize,
     closed: bool,
+    /// Whether the other side usually answers at once, as on a virtual clock.
+    pub is_prompt: bool,
 }
 
 impl<R: Read + AsRawFd> Lines<R> {
     pub fn new(source: R) -> Lines<R> {
-        Lines { source, buffer: Vec::new(), start: 0, closed: false }
+        Lines { source, buffer: Vec::new(), start: 0, closed: false, is_prompt: false }
     }
 
     /// With no `patience`, waits for as long as it takes.
@@ -40,17 +45,33 @@ impl<R: Read + AsRawFd> Lines<R> {
             if self.buffer.len() > LONGEST_LINE {
                 return Err(Halt::error(format!("a line is longer than {LONGEST_LINE} bytes")));
             }
+            let has_come = self.is_prompt && self.comes_soon();
             if let Some(patience) = patience {
                 let is_repeat = deadline.is_some();
                 let left = deadline
                     .get_or_insert_with(|| Instant::now() + patience)
                     .saturating_duration_since(Instant::now());
-                if (is_repeat && left.is_zero()) || !is_ready(self.source.as_raw_fd(), libc::POLLIN, left) {
+                if (is_repeat && left.is_zero()) || !(has_come || self.comes_within(left)) {
                     return Ok(Next::Silent);
                 }
             }
             self.fill()?;
         }
+    }
+
+    fn comes_within(&self, patience: Duration) -> bool {
+        is_ready(self.source.as_raw_fd(), libc::POLLIN, patience)
+    }
+
+    fn comes_soon(&self) -> bool {
+        let started = Instant::now();
+        while started.elapsed() < BRIEF {
+            if self.comes_within(Duration::ZERO) {
+                return true;
+            }
+            std::thread::yield_now();
+        }
+        false
     }
 
     /// A line that has been read already.

@@ -114,6 +114,9 @@ impl System for Program {
 impl Running {
     fn begin(&mut self, ready: Ready, stamp: Instant) {
         self.stopwatch.take_if(|_| ready.is_virtual);
+        if let Output::Direct(lines) = &mut self.output {
+            lines.is_prompt = ready.is_virtual;
+        }
         self.stopwatch.iter_mut().for_each(|stopwatch| stopwatch.started = stamp);
         (self.ready, self.done, self.announced) = (ready, false, 0);
     }

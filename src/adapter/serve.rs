@@ -5,7 +5,7 @@ use super::protocol::first_word;
 use super::{Message, Player, System, VirtualTime};
 use crate::halt::{Halt, Result, excerpt};
 use crate::time::Time;
-use std::io::{Read, Write};
+use std::io::{BufWriter, Read, Write};
 use std::os::fd::AsRawFd;
 use std::time::Instant;
 
@@ -16,12 +16,14 @@ pub fn serve(
     input: impl Read + AsRawFd,
     output: impl Write,
 ) -> Result<()> {
+    let output = BufWriter::new(output);
     let mut server =
         Server { player, real_clock, output, started: Instant::now(), now: Time::ZERO, gone: false };
     let served = server.run(Lines::new(input));
     if let Err(halt) = &served {
         server.say(&format!("@error {}", halt.message().replace(['\n', '\r'], " ")));
     }
+    server.flush();
     served
 }
 
@@ -38,11 +40,19 @@ struct Server<'s, 'p, W> {
 
 impl<W: Write> Server<'_, '_, W> {
     fn run(&mut self, mut lines: Lines<impl Read + AsRawFd>) -> Result<()> {
+        lines.is_prompt = !self.real_clock;
         self.reset()?;
         while !self.gone {
             let idle = if self.real_clock { self.player.idle_for()? } else { None };
             let wake = idle.map(|idle| self.now.plus(idle)).transpose()?;
-            let next = lines.next(wake.map(|wake| wake.duration().saturating_sub(self.started.elapsed())))?;
+            // The answers to requests that came together leave together.
+let next = match lines.buffered() {
+    Some(line) => Next::Line(line),
+    None => {
+        self.flush();
+        lines.next(wake.map(|wake| wake.duration().saturating_sub(self.started.elapsed())))?
+    }
+};
             if self.real_clock {
                 self.catch_up()?;
             }
@@ -95,6 +105,11 @@ impl<W: Write> Server<'_, '_, W> {
     }
 
     fn say(&mut self, line: &str) {
-        self.gone |= writeln!(self.output, "{line}").and_then(|()| self.output.flush()).is_err();
+        self.gone |= writeln!(self.output, "{line}").is_err();
+if self.real_clock { self.flush(); }
+}
+
+fn flush(&mut self) {
+self.gone |= self.output.flush().is_err();
     }
 }

@@ -5,7 +5,7 @@ use super::wiring::Rule;
 use crate::eval::{Order, Transitions};
 
 /// One component's share in a move.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Part {
     pub component: u32,
     /// Its state after the move.

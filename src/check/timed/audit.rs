@@ -107,7 +107,7 @@ impl Audit {
             if locked.is_some()
                 || (sought == Sought::Deadlock && search.design.moves(machine, state)?.is_empty())
             {
-                let path = search.path(search.nodes[number as usize].arrival.clone());
+                let path = search.path(search.arrival(number));
                 return Witness::new(machine, &mut search.design, &path, locked).map(Some);
             }
             let mut taken = Vec::new();

@@ -10,7 +10,7 @@ use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Bound, Constraint, Scale, Zone};
 use smallvec::SmallVec;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Move {
     pub label: Label,
     pub parts: SmallVec<[Part; 2]>,

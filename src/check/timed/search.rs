@@ -8,7 +8,8 @@ use crate::halt::Result;
 use crate::machine::Numbering;
 use crate::machine::{Label, Machine};
 use crate::time::{Candidate, Stored, Zone};
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -77,8 +78,13 @@ pub struct Node {
     pub known: u32,
     /// `None` once a later node has taken its place.
     pub zone: Option<Stored>,
-    pub arrival: Arrival,
+    /// The rest of its [`Arrival`], kept small: [`NONE`] or a node, and a place in [`Search::steps`].
+    parent: u32,
+    step: u32,
+    branch: Rc<Branch>,
 }
+
+const NONE: u32 = u32::MAX;
 
 /// How a node was reached. With no `step`, the design did nothing.
 #[derive(Clone)]
@@ -94,6 +100,7 @@ pub struct Search<O> {
     pub observer: O,
     pub nodes: Vec<Node>,
     pub transitions: u64,
+    steps: IndexSet<Option<Move>, FxBuildHasher>,
     losses: VecDeque<Arrival>,
     begun: bool,
     /// Whether zones must gain no reading that behaves worse than the real ones, nor better.
@@ -125,6 +132,7 @@ impl<O: Observer> Search<O> {
             live,
             rivals,
             next,
+            steps: IndexSet::default(),
             candidate: Candidate::default(),
         }
     }
@@ -256,7 +264,9 @@ impl<O: Observer> Search<O> {
                 .is_none()
         });
         alike.push(self.nodes.len() as u32);
-        self.nodes.push(Node { state, known, zone: Some(self.candidate.stored(&zone)), arrival });
+        let (parent, step) = (arrival.parent.unwrap_or(NONE), self.steps.insert_full(arrival.step).0 as u32);
+let zone = Some(self.candidate.stored(&zone));
+self.nodes.push(Node { state, known, zone, parent, step, branch: arrival.branch });
     }
 
     fn is_covered(&mut self, state: u32, known: u32, zone: &Zone) -> bool {
@@ -283,10 +293,16 @@ impl<O: Observer> Search<O> {
         })
     }
 
+    pub fn arrival(&self, node: u32) -> Arrival {
+        let Node { state, parent, step, ref branch, .. } = self.nodes[node as usize];
+        let (parent, step) = ((parent != NONE).then_some(parent), self.steps[step as usize].clone());
+        Arrival { parent, step, state, branch: branch.clone() }
+    }
+
     /// The arrivals from the start up to `last`.
     pub fn path(&self, last: Arrival) -> Vec<Arrival> {
         let mut path: Vec<Arrival> = std::iter::successors(Some(last), |arrival| {
-            Some(self.nodes[arrival.parent? as usize].arrival.clone())
+            Some(self.arrival(arrival.parent?))
         })
         .collect();
         path.reverse();
