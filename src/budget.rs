@@ -1,7 +1,12 @@
 //! The time and memory that one job may use.
 
 use crate::halt::{Halt, Result};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+pub const MOST_THREADS: usize = 64;
+const USUAL_MEMORY: u64 = 4 << 30;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -15,7 +20,7 @@ pub struct Limits {
     pub reduces: bool,
     /// Is told how many states a search has found.
     pub progress: fn(u64),
-    /// The bytes in use now. Only the program can know, because it owns the allocator.
+    /// The bytes in use now.
     pub allocated: fn() -> usize,
     /// True once the user has asked to stop.
     pub interrupted: fn() -> bool,
@@ -34,6 +39,45 @@ impl Default for Limits {
             interrupted: || false,
         }
     }
+}
+
+impl Limits {
+    /// What suits this machine.
+    pub fn usual() -> Limits {
+        let memory = available_memory().map_or(USUAL_MEMORY, |all| USUAL_MEMORY.min(all / 2));
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        Limits {
+            memory: memory.try_into().unwrap_or(usize::MAX),
+            threads,
+            allocated: resident_bytes,
+            ..Limits::default()
+        }
+    }
+}
+
+fn available_memory() -> Option<u64> {
+    let mut system = System::new();
+    system.refresh_memory();
+    let total = Some(system.total_memory()).filter(|&total| total > 0)?;
+    Some(system.cgroup_limits().map_or(total, |limits| limits.total_memory.min(total)))
+}
+
+/// For a process whose allocator does not count. Asking the system is slow, so an answer is kept a while.
+fn resident_bytes() -> usize {
+    const FRESH: Duration = Duration::from_millis(50);
+    static LATEST: Mutex<Option<(Instant, usize)>> = Mutex::new(None);
+    let ask = || {
+        let (mut system, own) = (System::new(), sysinfo::get_current_pid().ok()?);
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[own]),
+            false,
+            ProcessRefreshKind::nothing().without_tasks().with_memory(),
+        );
+        system.process(own)?.memory().try_into().ok()
+    };
+    let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+    latest.take_if(|(asked, _)| asked.elapsed() > FRESH);
+    latest.get_or_insert_with(|| (Instant::now(), ask().unwrap_or(0))).1
 }
 
 #[derive(Clone, Debug)]

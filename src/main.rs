@@ -5,5 +5,5 @@ use std::alloc::System;
 static ALLOCATOR: cap::Cap<System> = cap::Cap::new(System, usize::MAX);
 
 fn main() {
-    tcsp::cli::main(|| ALLOCATOR.allocated())
+    tcsp::program(|| ALLOCATOR.allocated())
 }

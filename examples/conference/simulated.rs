@@ -3,7 +3,7 @@
 use crate::station::{Address, Effect, Message, Station, parse_command};
 use std::collections::VecDeque;
 use std::io::BufRead;
-use tcsp::time::Time;
+use std::time::Duration;
 
 /// In nanoseconds: the specification's `Transit`.
 const TRANSIT: u64 = 5_000_000;
@@ -74,10 +74,12 @@ pub fn serve(mutants: [u8; 3], seed: u64) -> Result<(), String> {
     for line in std::io::stdin().lock().lines().map_while(Result::ok) {
         if line == "@reset" {
             network = Network::start(mutants, seed);
-        } else if let Some(delay) = line.strip_prefix("@wait ").and_then(Time::parse) {
+        } else if let Some(delay) = line.strip_prefix("@wait ").and_then(|seconds| seconds.parse().ok()) {
             let start = network.now;
-            match network.run(start + delay.duration().as_nanos() as u64) {
-                Some(event) => println!("@after {} {event}", Time::from_nanos((network.now - start) as i64)),
+            match network.run(start + Duration::from_secs_f64(delay).as_nanos() as u64) {
+                Some(event) => {
+                    println!("@after {:.9} {event}", Duration::from_nanos(network.now - start).as_secs_f64())
+                }
                 None => println!("@idle"),
             }
         } else {

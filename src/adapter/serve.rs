@@ -46,13 +46,13 @@ impl<W: Write> Server<'_, '_, W> {
             let idle = if self.real_clock { self.player.idle_for()? } else { None };
             let wake = idle.map(|idle| self.now.plus(idle)).transpose()?;
             // The answers to requests that came together leave together.
-let next = match lines.buffered() {
-    Some(line) => Next::Line(line),
-    None => {
-        self.flush();
-        lines.next(wake.map(|wake| wake.duration().saturating_sub(self.started.elapsed())))?
-    }
-};
+            let next = match lines.buffered() {
+                Some(line) => Next::Line(line),
+                None => {
+                    self.flush();
+                    lines.next(wake.map(|wake| wake.duration().saturating_sub(self.started.elapsed())))?
+                }
+            };
             if self.real_clock {
                 self.catch_up()?;
             }
@@ -106,10 +106,12 @@ let next = match lines.buffered() {
 
     fn say(&mut self, line: &str) {
         self.gone |= writeln!(self.output, "{line}").is_err();
-if self.real_clock { self.flush(); }
-}
+        if self.real_clock {
+            self.flush();
+        }
+    }
 
-fn flush(&mut self) {
-self.gone |= self.output.flush().is_err();
+    fn flush(&mut self) {
+        self.gone |= self.output.flush().is_err();
     }
 }

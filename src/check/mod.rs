@@ -10,7 +10,7 @@ mod timed;
 mod untimed;
 
 pub use assertion::{check, conformance};
-pub use atlas::{Act, Aim, Atlas, Bearing, Leg, Visit, chart};
+pub use atlas::{Act, Aim, Atlas, Bearing, Visit, chart};
 pub use components::Moment;
 pub use outcome::{Counterexample, Line, Outcome};
 pub use timed::{ErasedGraph, Place, Step, TimedGraph, timed_graph};

@@ -35,6 +35,13 @@ pub struct Counterexample {
     pub moments: Vec<Moment>,
 }
 
+impl Counterexample {
+    /// In the trace format.
+    pub fn text(&self) -> String {
+        self.trace.iter().flat_map(|line| [&line.text, "\n"]).collect()
+    }
+}
+
 /// One line in the trace format, and the places in the design that produce it.
 #[derive(Debug)]
 pub struct Line {

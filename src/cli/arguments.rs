@@ -3,8 +3,9 @@
 use super::keeping::Keeping;
 use super::model::Model;
 use super::observing::{Erasing, Layout, Observing};
+use super::reporting::Reporting;
 use super::steering::Steering;
-use crate::budget::Limits;
+use crate::budget::{Limits, MOST_THREADS};
 use crate::online::Timing;
 use crate::syntax::TimedRelation;
 use crate::time::Time;
@@ -12,13 +13,14 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-const MOST_THREADS: usize = 64;
-const USUAL_MEMORY: u64 = 4 << 30;
 pub const USUAL_VISITS: usize = 5_000;
 
 /// A Timed CSP conformance checker.
 #[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 pass, 1 fail, 2 error, 3 inconclusive.")]
+#[command(
+    version,
+    after_help = "Examples:\n  tcsp check model.tcsp\n  tcsp test model.tcsp Spec --report run.html -- ./program\n  tcsp explore model.tcsp Spec\n\nExit status: 0 pass, 1 fail, 2 error, 3 inconclusive."
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -28,7 +30,7 @@ pub struct Arguments {
 pub enum Command {
     /// Check the assertions of a model
     #[command(
-        after_help = "Examples:\n  tcsp check model.tcsp\n  tcsp check model.tcsp --assert 'Spec [IOCO= Design'"
+        after_help = "Examples:\n  tcsp check model.tcsp\n  tcsp check model.tcsp --assert 'Spec [IOCO= Design'\n  tcsp check model.tcsp --watch --report check.html"
     )]
     Check(Check),
     /// Test a program or a model against a specification
@@ -66,11 +68,32 @@ pub enum Command {
     #[command(after_help = "Example:\n  tcsp export model.tcsp Design --to dot | dot -Tsvg > design.svg")]
     Export(Export),
     /// Turn a state diagram, a Mealy machine or a transition system into a model
-    #[command(after_help = "Example:\n  tcsp import learned.dot -o learned.tcsp")]
+    #[command(
+        after_help = "Examples:\n  tcsp import door.mmd -o door.tcsp\n  tcsp import learned.dot -o learned.tcsp"
+    )]
     Import(Import),
     /// Test a program against algebraic laws
     #[command(after_help = "Example:\n  tcsp laws stack.tcsp --adapter stack.toml")]
     Laws(super::laws::Laws),
+    /// Step through a process by hand
+    #[command(
+        after_help = "Examples:\n  tcsp explore model.tcsp Spec\n  tcsp explore model.tcsp Spec --trace tcsp-7.trace\n  printf 'request\\nwait 50ms\\n' | tcsp explore model.tcsp Spec"
+    )]
+    Explore(super::explore::Explore),
+    /// Serve an editor, with the Language Server Protocol on the standard streams
+    #[command(after_help = "Example:\n  tcsp lsp --timeout 1min")]
+    Lsp {
+        /// Changes nothing; many editors pass it
+        #[arg(long)]
+        stdio: bool,
+        #[command(flatten)]
+        bounds: Bounds,
+    },
+    /// Print the completions for a shell
+    #[command(
+        after_help = "Examples:\n  source <(tcsp completions bash)\n  tcsp completions fish > ~/.config/fish/completions/tcsp.fish"
+    )]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -100,6 +123,11 @@ pub struct Check {
     /// Stop after checking names and types
     #[arg(long)]
     pub types_only: bool,
+    /// Check again whenever the model or one of its includes changes
+    #[arg(long)]
+    pub watch: bool,
+    #[command(flatten)]
+    pub reporting: Reporting,
     #[command(flatten)]
     pub common: Common,
 }
@@ -145,7 +173,7 @@ impl SystemArguments {
     /// `planned` is the latency that a suite allows for.
     pub fn timing(&self, planned: Option<Time>) -> Timing {
         Timing {
-            latency: self.observing.latency().or(planned).unwrap_or(Time::new(1, 50)),
+            latency: self.observing.latency().or(planned).unwrap_or(Timing::usual().latency),
             longest_wait: self.longest_wait,
         }
     }
@@ -180,6 +208,8 @@ pub struct Test {
     /// Report a failure as it was found
     #[arg(long, conflicts_with = "shrink_time")]
     pub no_shrink: bool,
+    #[command(flatten)]
+    pub reporting: Reporting,
     #[command(flatten)]
     pub keeping: Keeping,
     #[command(flatten)]
@@ -257,6 +287,7 @@ pub struct Gen {
 
 #[derive(Args)]
 pub struct Run {
+    /// A file that `gen` wrote
     pub suite: PathBuf,
     #[command(flatten)]
     pub system: SystemArguments,
@@ -275,6 +306,8 @@ pub struct Run {
     /// Run only the Ith of N equal shares
     #[arg(long, value_name = "I/N", value_parser = shard, default_value = "1/1")]
     pub shard: (usize, usize),
+    #[command(flatten)]
+    pub reporting: Reporting,
     /// Write a JUnit report here
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
@@ -294,6 +327,8 @@ pub struct Mutate {
     /// [default: the suite's, or ioco]
     #[arg(long, value_enum, ignore_case = true)]
     pub relation: Option<RelationName>,
+    #[command(flatten)]
+    pub reporting: Reporting,
     #[command(flatten)]
     pub common: Common,
 }
@@ -323,6 +358,8 @@ pub struct Monitor {
     pub erasing: Erasing,
     #[command(flatten)]
     pub layout: Layout,
+    #[command(flatten)]
+    pub reporting: Reporting,
     #[command(flatten)]
     pub common: Common,
 }
@@ -380,14 +417,20 @@ pub enum Target {
 pub struct Common {
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,
+    #[command(flatten)]
+    bounds: Bounds,
+}
+
+#[derive(Args)]
+pub struct Bounds {
     /// Give up after this long; `check` counts each assertion apart
-    #[arg(long, value_name = "D", value_parser = duration)]
+    #[arg(long, value_name = "D", value_parser = duration, help_heading = "Limits")]
     timeout: Option<Time>,
     /// Give up at this much memory [default: 4GiB, or half of what there is]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
     memory: Option<u64>,
     /// Use at most this many threads for searching [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
     threads: Option<u32>,
 }
 
@@ -428,29 +471,22 @@ impl From<RelationName> for TimedRelation {
 
 impl Common {
     pub fn limits(&self, allocated: fn() -> usize) -> Limits {
-        let memory = self
-            .memory
-            .unwrap_or_else(|| available_memory().map_or(USUAL_MEMORY, |all| USUAL_MEMORY.min(all / 2)));
-        Limits {
-            timeout: self.timeout.map(Time::duration),
-            memory: memory.try_into().unwrap_or(usize::MAX),
-            allocated,
-            threads: self.threads.map_or_else(cores, |threads| (threads as usize).min(MOST_THREADS)),
-            progress: super::progress::note_states,
-            ..Limits::default()
-        }
+        self.bounds.limits(allocated)
     }
 }
 
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS)
-}
-
-fn available_memory() -> Option<u64> {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let total = Some(system.total_memory()).filter(|&total| total > 0)?;
-    Some(system.cgroup_limits().map_or(total, |limits| limits.total_memory.min(total)))
+impl Bounds {
+    pub fn limits(&self, allocated: fn() -> usize) -> Limits {
+        let usual = Limits::usual();
+        Limits {
+            timeout: self.timeout.map(Time::duration),
+            memory: self.memory.map_or(usual.memory, |memory| memory.try_into().unwrap_or(usize::MAX)),
+            allocated,
+            threads: self.threads.map_or(usual.threads, |threads| (threads as usize).min(MOST_THREADS)),
+            progress: super::progress::note_states,
+            ..usual
+        }
+    }
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {

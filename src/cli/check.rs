@@ -7,7 +7,7 @@ use super::{load, progress};
 use crate::budget::{Budget, Limits};
 use crate::halt::Problem;
 use crate::machine::Machine;
-use crate::report::{Severity, json, printable, text};
+use crate::report::{Severity, json, plainly, printable, text};
 use crate::syntax::{Sources, read_text};
 use crate::verdict::Verdict;
 
@@ -55,6 +55,7 @@ pub fn check(arguments: &Check, allocated: fn() -> usize) -> Result<Verdict, Ref
     if arguments.types_only {
         return Ok(conclude(format, Verdict::Pass, report, "the names and the types are right\n"));
     }
+    let (draft, mut decided) = (arguments.reporting.draft(&program, limits, format)?, Vec::new());
     let mut worst = show_prints(&mut machine, format, &mut report);
     let mut verdicts = Vec::new();
     for (assertion, index) in program
@@ -71,19 +72,37 @@ pub fn check(arguments: &Check, allocated: fn() -> usize) -> Result<Verdict, Ref
             progress::during(&format!("assertion {index}"), || crate::check::check(&mut machine, assertion)),
             sources.compact(assertion.span),
         );
+        let shown = || text::assertion(sources, index, &claim, &outcome, arguments.components);
         match format {
-            Format::Text => {
-                console::result(&text::assertion(sources, index, &claim, &outcome, arguments.components))
+            Format::Text => console::report(&shown()),
+            Format::Json => {
+                report.assertions.push(json::Assertion::new(sources, index, claim.clone(), &outcome))
             }
-            Format::Json => report.assertions.push(json::Assertion::new(sources, index, claim, &outcome)),
         }
         console::diagnose(sources, &outcome.problem, Severity::Error);
         worst = worst.max(outcome.verdict);
         verdicts.push(outcome.verdict);
+        if draft.is_some() {
+            let text = shown() + &plainly(sources, &outcome.problem);
+            decided.push((assertion, index, outcome, text));
+        }
     }
-    // Freeing millions of terms one by one would only delay the exit.
-    std::mem::forget(machine);
-    Ok(conclude(format, worst, report, &text::summary(&verdicts, "assertion")))
+    let summary = text::summary(&verdicts, "assertion");
+    conclude(format, worst, report, &summary);
+    let Some(mut draft) = draft else {
+        // Freeing millions of terms one by one would only delay the exit.
+        std::mem::forget(machine);
+        return Ok(worst);
+    };
+    if systems.is_some() {
+        draft.machine = machine;
+    } else {
+        drop(machine);
+    }
+    decided
+        .into_iter()
+        .for_each(|(assertion, index, outcome, text)| draft.add_assertion(assertion, index, &outcome, text));
+    draft.write(arguments.file.display().to_string(), worst, summary, None)
 }
 
 fn show_prints(machine: &mut Machine<'_>, format: Format, report: &mut json::Check) -> Verdict {
@@ -109,7 +128,7 @@ fn show_prints(machine: &mut Machine<'_>, format: Format, report: &mut json::Che
 
 fn conclude(format: Format, verdict: Verdict, report: json::Check, summary: &str) -> Verdict {
     match format {
-        Format::Text => console::result(summary),
+        Format::Text => console::report(summary),
         Format::Json => console::result(&json::Report::text(verdict, report)),
     }
     verdict

@@ -1,35 +1,45 @@
 //! Results go to standard output, and diagnostics to standard error.
 
 use super::arguments::Format;
+use super::progress;
 use crate::halt::{Halt, Problem};
-use crate::report::{Severity, json, render};
+use crate::report::{MOST_PROBLEMS, Severity, colour, json, printable, render};
 use crate::syntax::Sources;
 use crate::verdict::Verdict;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::Path;
-
-/// A broken file can have thousands of errors, and the first few are what helps.
-const MOST_SHOWN: usize = 20;
 
 /// The command could not do its job, and has said why.
 pub struct Refused(pub Verdict);
 
+/// It is `NO_COLOR`, `CLICOLOR_FORCE` and their like that decide, and else whether this is a terminal.
+fn has_colour(stream: &impl anstream::stream::RawStream) -> bool {
+    anstream::AutoStream::choice(stream) != anstream::ColorChoice::Never
+}
+
 /// A reader that has gone away, as `head` does, changes no verdict.
 pub fn result(text: &str) {
-    let mut out = std::io::stdout().lock();
-    let _ = out.write_all(text.as_bytes()).and_then(|()| out.flush());
+    progress::aside(|| {
+        let mut out = std::io::stdout().lock();
+        let _ = out.write_all(text.as_bytes()).and_then(|()| out.flush());
+    });
+}
+
+/// A result for people, with its verdicts in colour.
+pub fn report(text: &str) {
+    if has_colour(&std::io::stdout()) { result(&colour::verdicts(text)) } else { result(text) }
 }
 
 pub fn diagnose<'p>(sources: &Sources, problems: impl IntoIterator<Item = &'p Problem>, severity: Severity) {
     let mut problems = problems.into_iter();
-    let mut errors = std::io::stderr().lock();
-    for problem in problems.by_ref().take(MOST_SHOWN) {
-        let _ = writeln!(errors, "{}", render(sources, problem, severity));
-    }
+    let shown = problems.by_ref().take(MOST_PROBLEMS);
+    let mut text: String = shown
+        .map(|problem| render(sources, problem, severity, has_colour(&std::io::stderr())) + "\n")
+        .collect();
     if let more @ 1.. = problems.count() {
-        let _ = writeln!(errors, "and {more} more");
+        text += &format!("and {more} more\n");
     }
+    progress::aside(|| drop(std::io::stderr().write_all(text.as_bytes())));
 }
 
 /// For a command that a problem or a limit has stopped before it had a result.
@@ -54,18 +64,6 @@ fn stop(sources: &Sources, verdict: Verdict, problems: &[Problem], format: Forma
     Refused(verdict)
 }
 
-/// Drawn only on a terminal.
-pub fn progress(total: usize, noun: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}").expect("the template is valid");
-    ProgressBar::new(total as u64).with_style(style).with_message(noun).with_finish(ProgressFinish::AndClear)
-}
-
-/// One line that is drawn only on a terminal.
-pub fn status() -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
-    ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
-}
-
 pub fn unwritable(path: &Path, error: &std::io::Error) -> Problem {
     Problem::new(format!("cannot write {}: {error}", path.display()))
 }
@@ -87,6 +85,7 @@ pub fn probe_file(path: &Path) -> Result<(), Problem> {
 pub fn deliver(path: Option<&Path>, text: &str) -> Result<(), Problem> {
     match path {
         Some(path) => return write_file(path, text),
+        None if std::io::stdout().is_terminal() => result(&printable(text)),
         None => result(text),
     }
     Ok(())

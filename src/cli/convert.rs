@@ -13,7 +13,7 @@ use crate::verdict::Verdict;
 pub fn export(arguments: &Export, allocated: fn() -> usize) -> Result<Verdict, Refused> {
     let program = arguments.model.load(&[("PROCESS", Some(&arguments.process))], arguments.common.format)?;
     let mut machine = Machine::new(&program, Budget::new(arguments.common.limits(allocated)));
-    let written = super::progress::during("exporting", || text(&mut machine, arguments))
+    let written = text(&mut machine, arguments)
         .and_then(|text| Ok(console::deliver(arguments.output.as_deref(), &text)?));
     written
         .map(|()| Verdict::Pass)

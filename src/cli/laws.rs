@@ -2,7 +2,7 @@
 
 use super::arguments::{Common, Format, SystemArguments, duration};
 use super::console::{self, Refused};
-use super::{load, system};
+use super::{load, progress, system};
 use crate::budget::Budget;
 use crate::machine::Machine;
 use crate::online::{LawSettings, examine};
@@ -40,24 +40,24 @@ pub fn laws(arguments: &Laws, allocated: fn() -> usize) -> Result<Verdict, Refus
         .map_err(|problem| give_up(problem.into()))?;
     let mut system =
         system::open(&arguments.system, &program, TimedRelation::Ioco, seed, limits).map_err(give_up)?;
-    let (mut machine, progress) =
-        (Machine::new(&program, Budget::new(limits)), console::progress(arguments.rounds as usize, "rounds"));
+    let (mut machine, rounds) = (Machine::new(&program, Budget::new(limits)), std::cell::Cell::new(0));
     let settings = LawSettings {
         rounds: arguments.rounds,
         longest_prefix: arguments.prefix as usize,
         seed,
         patience: arguments.system.timing(None).longest_wait,
         shrink_time: arguments.shrink_time.duration(),
-        progress: &|| progress.inc(1),
+        progress: &|| {
+            progress::note_share(rounds.replace(rounds.get() + 1), arguments.rounds as usize, "rounds")
+        },
     };
     let examination = examine(&mut machine, &mut *system, &settings);
-    progress.finish_and_clear();
     let has_failed = examination.laws.iter().any(|law| law.verdict == Verdict::Fail);
     match examination.halt.clone() {
         Some(halt) if !halt.is_limit() && !has_failed => return Err(give_up(halt)),
         halt => console::diagnose(&program.sources, &halt.map(|halt| halt.into_problem()), Severity::Error),
     }
-    console::result(&match format {
+    console::report(&match format {
         Format::Json => {
             json::Report::text(examination.verdict(), laws::json(&machine.eval, &examination, seed))
         }

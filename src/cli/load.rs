@@ -18,8 +18,13 @@ pub fn script(
     Ok(script)
 }
 
+/// Without its warnings.
+pub fn quietly(script: Script, format: Format) -> Result<Program, Refused> {
+    resolve(script).map_err(|(sources, problems)| refuse(&sources, &problems, format))
+}
+
 pub fn program(script: Script, format: Format) -> Result<Program, Refused> {
-    let program = resolve(script).map_err(|(sources, problems)| refuse(&sources, &problems, format))?;
+    let program = quietly(script, format)?;
     diagnose(&program.sources, &program.warnings, Severity::Warning);
     Ok(program)
 }
@@ -34,7 +39,7 @@ pub fn suite(path: &Path, format: Format) -> Result<Suite, Refused> {
 pub fn bundle(files: &[Bundled], expressions: &[(&str, &str)], format: Format) -> Result<Program, Refused> {
     let script =
         script(format, |script| script.read_bundle(files).and_then(|()| extend(script, expressions)))?;
-    resolve(script).map_err(|(sources, problems)| refuse(&sources, &problems, format))
+    quietly(script, format)
 }
 
 pub fn model(path: &Path, expressions: &[(&str, &str)], format: Format) -> Result<Program, Refused> {

@@ -4,14 +4,14 @@ use super::arguments::{ClockName, Format, Monitor, RelationName, Replay, Serve, 
 use super::console::{self, Refused};
 use super::keeping::Origin;
 use super::model::Model;
-use super::system;
+use super::{progress, system};
 use crate::adapter::{self, Player};
 use crate::budget::Budget;
 use crate::halt::{Halt, Problem};
 use crate::machine::Machine;
-use crate::online::{self, Bench, Replaying, Run, Settings, Watch};
+use crate::online::{self, Bench, Replaying, Review, Run, Settings, Watch};
 use crate::report::suite::{Tested, junit};
-use crate::report::{Severity, json, text};
+use crate::report::{Severity, json, plainly, text};
 use crate::syntax::{TimedRelation, read_text};
 use crate::time::Time;
 use crate::typing::Program;
@@ -37,7 +37,8 @@ pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refus
     let limits = system::interruptible(arguments.common.limits(allocated)).map_err(refuse)?;
     let mut system = system::open(&arguments.system, &program, relation, seed, limits)
         .map_err(|halt| console::give_up(&program.sources, halt, format))?;
-    let status = console::status();
+    let (draft, journal) =
+        (arguments.reporting.draft(&program, limits, format)?, arguments.reporting.journal(format)?);
     let settings = Settings {
         channels: arguments.system.observing.channels(),
         keeps_going: arguments.keep_going,
@@ -47,8 +48,9 @@ pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refus
         wants_coverage: arguments.steering.coverage,
         shrink_time: (!arguments.no_shrink).then(|| arguments.keeping.shrink_time.duration()),
         progress: &|run, failures| {
-            status.set_message(format!("steps: {}, resets: {}, failures: {failures}", run.steps, run.resets))
+            progress::note(format!("steps: {}, resets: {}, failures: {failures}", run.steps, run.resets))
         },
+        journal: journal.as_ref(),
         relation,
         steps: arguments.steps,
         duration: arguments.duration.map(Time::duration),
@@ -58,16 +60,14 @@ pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refus
     let mut machine = Machine::new(&program, Budget::new(limits));
     machine.eval.quiescence = arguments.erasing.quiescence();
     let mut run = online::test(&mut machine, program.expressions[0], &mut *system, &settings);
-    status.finish_and_clear();
     let usual = (run.verdict == Verdict::Fail).then(|| PathBuf::from(format!("tcsp-{seed}.trace")));
     let origin = Origin { relation, seed, latency: settings.timing.latency };
     let saved = arguments.keeping.keep(&mut machine, &mut run, &origin, usual);
     let verdict = report(&machine, &run, format, Some(seed), &saved);
+    let text =
+        text::run(&machine.eval, &run, &[format!("seed {seed}")]) + &plainly(&program.sources, &run.problem);
     if let Some(path) = &arguments.junit {
-        let (purpose, text) = (
-            format!("conforms under {}", relation.name()),
-            text::run(&machine.eval, &run, &[format!("seed {seed}")]),
-        );
+        let (purpose, text) = (format!("conforms under {}", relation.name()), text.clone());
         let tested = Tested {
             index: 1,
             verdict,
@@ -79,7 +79,26 @@ pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refus
         console::write_file(path, &junit(&arguments.spec, &[tested]))
             .map_err(|problem| console::refuse(&program.sources, &[problem], Format::Text))?;
     }
-    Ok(verdict)
+    let (latency, environment) =
+        (if run.is_real { origin.latency } else { Time::ZERO }, settings.environment);
+    let Some((mut draft, journal)) = draft.zip(journal) else { return Ok(verdict) };
+    draft.machine.eval.quiescence = arguments.erasing.quiescence();
+    let subject = draft.tested(program.expressions[0], relation);
+    draft.add_run(&run, text);
+    if let (Verdict::Fail, Ok(trace)) = (verdict, run.trace.text(&machine.eval)) {
+        draft.illustrate(subject, &trace);
+    }
+    draft.add_journal(subject, journal, latency, environment);
+    draft.write(
+        title(&arguments.model, &arguments.spec),
+        verdict,
+        format!("Tested under {}.", relation.name()),
+        Some(seed),
+    )
+}
+
+fn title(model: &Model, spec: &str) -> String {
+    format!("{spec} in {}", model.file.display())
 }
 
 pub fn replay(arguments: &Replay, allocated: fn() -> usize) -> Result<Verdict, Refused> {
@@ -146,6 +165,7 @@ pub fn monitor(arguments: &Monitor, allocated: fn() -> usize) -> Result<Verdict,
         relation: arguments.relation.into(),
         latency: arguments.observing.latency().unwrap_or_default(),
         channels: arguments.observing.channels(),
+        progress: |steps| progress::note(format!("steps: {steps}")),
         start_at: arguments.layout.start_at.clone(),
         table: arguments
             .layout
@@ -165,10 +185,26 @@ pub fn monitor(arguments: &Monitor, allocated: fn() -> usize) -> Result<Verdict,
             }
         },
     };
-    let mut machine = Machine::new(&program, Budget::new(arguments.common.limits(allocated)));
+    let (spec, limits) = (program.expressions[0], arguments.common.limits(allocated));
+    let (mut machine, draft) =
+        (Machine::new(&program, Budget::new(limits)), arguments.reporting.draft(&program, limits, format)?);
     machine.eval.quiescence = arguments.erasing.quiescence();
-    let run = online::monitor(&mut machine, program.expressions[0], &name, log, &watch);
-    Ok(report(&machine, &run, format, None, &[]))
+    let mut review = draft.as_ref().map(|_| Review::new(spec, watch.relation));
+    let run = online::monitor(&mut machine, spec, &name, log, &watch, review.as_mut());
+    let verdict = report(&machine, &run, format, None, &[]);
+    let Some((mut draft, review)) = draft.zip(review) else { return Ok(verdict) };
+    draft.machine.eval.quiescence = arguments.erasing.quiescence();
+    draft.add_run(
+        &run,
+        text::run(&machine.eval, &run, &footer(&run, None, &[])) + &plainly(&program.sources, &run.problem),
+    );
+    draft.add_review(review, None);
+    draft.write(
+        title(&arguments.model, &arguments.spec),
+        verdict,
+        format!("Judged {name} under {}.", watch.relation.name()),
+        None,
+    )
 }
 
 pub fn serve(arguments: &Serve, allocated: fn() -> usize) -> Result<Verdict, Refused> {
@@ -211,21 +247,17 @@ fn report(
                 (seed, saved.first().filter(|saved| saved.0 == "trace").map(|saved| saved.1.clone()));
             console::result(&json::Report::text(run.verdict, body));
         }
-        Format::Text => {
-            let lines = [
-                run.line.map(|line| format!("at line {line} of the log")),
-                seed.map(|seed| format!("seed {seed}")),
-            ];
-            console::result(&text::run(
-                &machine.eval,
-                run,
-                &lines
-                    .into_iter()
-                    .flatten()
-                    .chain(saved.iter().map(|(what, path)| format!("{what} saved to {path}")))
-                    .collect::<Vec<_>>(),
-            ));
-        }
+        Format::Text => console::report(&text::run(&machine.eval, run, &footer(run, seed, saved))),
     }
     run.verdict
+}
+
+fn footer(run: &Run, seed: Option<u64>, saved: &[(&str, String)]) -> Vec<String> {
+    let lines =
+        [run.line.map(|line| format!("at line {line} of the log")), seed.map(|seed| format!("seed {seed}"))];
+    lines
+        .into_iter()
+        .flatten()
+        .chain(saved.iter().map(|(what, path)| format!("{what} saved to {path}")))
+        .collect()
 }

@@ -2,18 +2,17 @@
 
 use super::arguments::{Format, Run};
 use super::console::{self, Refused};
-use super::{load, system};
+use super::{load, progress, system};
 use crate::budget::{Budget, Limits};
 use crate::generate::Suite;
 use crate::halt::Problem;
 use crate::machine::Machine;
-use crate::online::{Bench, run_test};
+use crate::online::{Bench, Journal, Timing, run_test};
 use crate::report::suite::{Tested, junit, main_purpose};
 use crate::report::{Severity, json, text};
 use crate::syntax::{Sources, TimedRelation};
 use crate::verdict::Verdict;
-use indicatif::ProgressBar;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Instant;
 
 /// What the jobs of one run share.
@@ -25,7 +24,9 @@ struct Work<'w> {
     taken: AtomicUsize,
     limits: Limits,
     seed: u64,
-    progress: ProgressBar,
+    journal: Option<Journal>,
+    /// Set once a test has run on a real clock.
+    is_real: AtomicBool,
 }
 
 pub fn run(arguments: &Run, allocated: fn() -> usize) -> Result<Verdict, Refused> {
@@ -45,8 +46,9 @@ pub fn run(arguments: &Run, allocated: fn() -> usize) -> Result<Verdict, Refused
     let chosen: Vec<usize> = (0..suite.tests.len()).filter(is_chosen).collect();
     arguments.junit.iter().try_for_each(|path| console::probe_file(path)).map_err(refuse)?;
     let limits = system::interruptible(arguments.common.limits(allocated)).map_err(refuse)?;
-    let (jobs, progress) =
-        (usize::from(arguments.jobs).min(chosen.len()).max(1), console::progress(chosen.len(), "tests"));
+    let jobs = usize::from(arguments.jobs).min(chosen.len()).max(1);
+    let program = load::bundle(&suite.bundle(), &[("SPEC", &suite.specification)], format)?;
+    let draft = arguments.reporting.draft(&program, limits, format)?;
     let work = Work {
         arguments,
         suite: &suite,
@@ -54,14 +56,15 @@ pub fn run(arguments: &Run, allocated: fn() -> usize) -> Result<Verdict, Refused
         taken: AtomicUsize::new(0),
         limits,
         seed: arguments.system.seed(),
-        progress,
+        journal: arguments.reporting.journal(format)?,
+        is_real: AtomicBool::new(false),
     };
     // One job goes through the loading first, so that its errors are shown once.
     let mut results = work.job(jobs == 1)?;
     std::thread::scope(|scope| {
         let others: Vec<_> = (0..jobs)
             .filter(|_| jobs > 1)
-            .map(|_| scope.spawn(|| crate::on_deep_stack(|| work.job(true))))
+            .map(|_| scope.spawn(|| crate::stack::on_deep_stack(|| work.job(true))))
             .collect();
         others.into_iter().try_for_each(|job| {
             job.join()
@@ -69,7 +72,6 @@ pub fn run(arguments: &Run, allocated: fn() -> usize) -> Result<Verdict, Refused
                 .map(|more| results.extend(more))
         })
     })?;
-    work.progress.finish_and_clear();
     results.sort_by_key(|result| result.index);
     if let Some(path) = &arguments.junit {
         console::write_file(path, &junit(&suite.specification, &results)).map_err(refuse)?;
@@ -78,20 +80,36 @@ pub fn run(arguments: &Run, allocated: fn() -> usize) -> Result<Verdict, Refused
     // Tests that an interruption kept from running prove nothing.
     verdicts.resize(work.chosen.len(), Verdict::Inconclusive);
     let verdict = verdicts.iter().copied().max().unwrap_or_default();
-    console::result(&match format {
-        Format::Json => json::Report::text(
+    let (summary, seconds) = (text::summary(&verdicts, "test"), started.elapsed().as_secs_f64());
+    match format {
+        Format::Json => console::result(&json::Report::text(
             verdict,
-            json::SuiteRun::new(results, verdict, work.seed, started.elapsed().as_secs_f64()),
-        ),
+            json::SuiteRun::new(&results, verdict, work.seed, seconds),
+        )),
         Format::Text => {
-            results.into_iter().map(|result| result.text).collect::<String>()
-                + &text::summary(&verdicts, "test")
+            console::report(&(results.iter().map(|result| &*result.text).collect::<String>() + &summary))
         }
-    });
-    Ok(verdict)
+    }
+    let latency =
+        if work.is_real.load(Ordering::Relaxed) { work.timing().latency } else { Default::default() };
+    let Some((mut draft, journal)) = draft.zip(work.journal) else { return Ok(verdict) };
+    let subject = draft.tested(program.expressions[0], suite.relation().unwrap_or(TimedRelation::Ioco));
+    for Tested { verdict, text, run, .. } in results {
+        draft.add(verdict, text);
+        run.trace
+            .iter()
+            .filter(|_| verdict == Verdict::Fail)
+            .for_each(|trace| draft.illustrate(subject, &trace.join("\n")));
+    }
+    draft.add_journal(subject, journal, latency, None);
+    draft.write(arguments.suite.display().to_string(), verdict, summary, Some(work.seed))
 }
 
 impl Work<'_> {
+    fn timing(&self) -> Timing {
+        self.arguments.system.timing(Some(self.suite.latency).filter(|latency| !latency.is_zero()))
+    }
+
     /// Each job has its own model and its own system.
     fn job(&self, takes_tests: bool) -> Result<Vec<Tested>, Refused> {
         let (format, system) = (self.arguments.common.format, &self.arguments.system);
@@ -112,10 +130,11 @@ impl Work<'_> {
         let mut tested = system::open(system, played, relation, self.seed, self.limits)
             .map_err(|halt| console::give_up(&played.sources, halt, format))?;
         let mut machine = Machine::new(&program, Budget::new(self.limits));
-        let timing = system.timing(Some(self.suite.latency).filter(|latency| !latency.is_zero()));
-        let mut bench = Bench::new(&mut machine, program.expressions[0], relation, timing)
+
+        let mut bench = Bench::new(&mut machine, program.expressions[0], relation, self.timing())
             .and_then(|bench| bench.heeding(&system.observing.channels()))
             .map_err(|halt| console::give_up(&program.sources, halt, format))?;
+        bench.journal = self.journal.as_ref();
         let mut results = Vec::new();
         while takes_tests
             && !(self.limits.interrupted)()
@@ -133,7 +152,7 @@ impl Work<'_> {
             if run.verdict == Verdict::Error {
                 // A broken adapter would fail every other test in the same way.
                 self.taken.store(self.chosen.len(), Ordering::Relaxed);
-                self.progress.suspend(|| console::diagnose(&program.sources, &run.problem, Severity::Error));
+                console::diagnose(&program.sources, &run.problem, Severity::Error);
             }
             let (eval, purpose) = (&bench.machine.eval, main_purpose(test));
             let text = text::test(eval, index + 1, &purpose, &run);
@@ -145,7 +164,12 @@ impl Work<'_> {
                 run: json::Run::new(eval, &run),
                 text,
             });
-            self.progress.inc(1);
+            self.is_real.fetch_or(run.is_real, Ordering::Relaxed);
+            progress::note_share(
+                self.taken.load(Ordering::Relaxed).min(self.chosen.len()),
+                self.chosen.len(),
+                "tests",
+            );
         }
         Ok(results)
     }

@@ -2,14 +2,15 @@
 
 use super::arguments::{Format, Gen, Mutate};
 use super::console::{self, Refused};
-use super::load;
 use super::model::Model;
+use super::reporting::Draft;
+use super::{load, progress};
 use crate::budget::{Budget, Limits};
 use crate::generate::{self, Setting, Suite};
 use crate::halt::{Halt, Problem, Result};
 use crate::machine::Machine;
 use crate::mutate::{Fate, Mutation, mutants};
-use crate::online::{Bench, Timing};
+use crate::online::{Bench, Journal, Timing};
 use crate::report::json;
 use crate::report::suite::{Score, listing, scenario_listing, summary};
 use crate::syntax::TimedRelation;
@@ -41,12 +42,11 @@ pub fn generate(arguments: &Gen, allocated: fn() -> usize) -> Result<Verdict, Re
     if arguments.scenarios {
         return scenarios(arguments, &program, limits).map(|()| Verdict::Pass).map_err(give_up);
     }
-    let mut suite = super::progress::during("generating", || {
+    let mut suite =
         derive(&program, relation, arguments.latency, arguments.complete, arguments.max_visits, limits)
-    })
-    .map_err(give_up)?;
+            .map_err(give_up)?;
     if arguments.kill_mutants {
-        let score = score(&program, &program, relation, &mut suite, true, limits).map_err(give_up)?;
+        let score = score(&program, &program, relation, &mut suite, Extra::Tests, limits).map_err(give_up)?;
         let left = score.survivors.len() + score.undecided.len();
         suite.claims.push(format!("Kills {} faulty mutants; {left} survive or are undecided.", score.killed));
     }
@@ -148,19 +148,34 @@ pub fn mutate(arguments: &Mutate, allocated: fn() -> usize) -> Result<Verdict, R
         give_up(Problem::new(format!("the suite is for --relation {}", suite.relation)).into())
     })?;
     let oracle = load::bundle(&suite.bundle(), &[("SPEC", &suite.specification)], format)?;
-    let score = score(&program, &oracle, relation, &mut suite, false, limits).map_err(give_up)?;
+    let mut page =
+        arguments.reporting.draft(&program, limits, format)?.zip(arguments.reporting.journal(format)?);
+    let extra = page.as_mut().map_or(Extra::Nothing, |(draft, journal)| Extra::Page(draft, journal));
+    let score = score(&program, &oracle, relation, &mut suite, extra, limits).map_err(give_up)?;
     let verdict = score.verdict();
-    console::result(&if format == Format::Json { json::Report::text(verdict, score) } else { score.text() });
-    Ok(verdict)
+    console::result(&if format == Format::Json { json::Report::text(verdict, &score) } else { score.text() });
+    let Some((mut draft, journal)) = page else { return Ok(verdict) };
+    let subject = draft.tested(program.expressions[0], relation);
+    draft.add_journal(subject, journal, Time::ZERO, None);
+    draft.write(format!("mutants of {}", arguments.spec), verdict, score.total(), None)
 }
 
-/// `oracle` holds the suite's own specification. With `adds_tests`, each survivor's test joins the suite.
+/// What scoring makes besides the score.
+enum Extra<'e, 'd, 'p> {
+    Nothing,
+    /// Each survivor's test joins the suite.
+    Tests,
+    /// The journal gets the suite's runs on the specification itself.
+    Page(&'e mut Draft<'d, 'p>, &'e Journal),
+}
+
+/// `oracle` holds the suite's own specification.
 fn score(
     program: &Program,
     oracle: &Program,
     relation: TimedRelation,
     suite: &mut Suite,
-    adds_tests: bool,
+    mut extra: Extra<'_, '_, '_>,
     limits: Limits,
 ) -> Result<Score, Halt> {
     let mut judging = Machine::new(oracle, Budget::new(Limits { timeout: None, ..limits }));
@@ -172,21 +187,26 @@ fn score(
     )?;
     let limits = Limits { timeout: limits.timeout.or(Some(MUTANT_PATIENCE)), ..limits };
     let all = mutants(&mut Machine::new(program, Budget::new(limits)));
-    let (mut mutation, mut score, progress) = (
-        Mutation { original: program, relation, limits, bench },
-        Score::default(),
-        console::progress(all.len(), "mutants"),
-    );
+    let (mut mutation, mut score) =
+        (Mutation { original: program, relation, limits, bench }, Score::default());
     for mutant in &all {
-        let fate = match mutation.fate(mutant, &suite.tests)? {
-            Fate::Survived(Some(test)) if adds_tests => {
+        progress::note_share(score.mutants, all.len(), "mutants");
+        let fate = match (mutation.fate(mutant, &suite.tests)?, &mut extra) {
+            (Fate::Survived { test: Some(test), .. }, Extra::Tests) => {
                 suite.tests.push(test);
                 Fate::Killed(suite.tests.len() - 1)
             }
-            other => other,
+            (fate, Extra::Page(draft, _)) => {
+                draft.add_mutant(relation, mutant, &fate);
+                fate
+            }
+            (fate, _) => fate,
         };
         score.add(mutant, &fate);
-        progress.inc(1);
+    }
+    if let Extra::Page(_, journal) = extra {
+        mutation.bench.journal = Some(journal);
+        mutation.rehearse(&suite.tests)?;
     }
     Ok(score)
 }

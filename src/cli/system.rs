@@ -18,6 +18,10 @@ pub fn interruptible(limits: Limits) -> Result<Limits, Problem> {
     Ok(Limits { interrupted: || INTERRUPTED.load(Ordering::Relaxed), ..limits })
 }
 
+pub fn forget_interruption() {
+    INTERRUPTED.store(false, Ordering::Relaxed);
+}
+
 /// For `--against`, the process is the last expression of `program`.
 pub fn open<'p>(
     arguments: &SystemArguments,

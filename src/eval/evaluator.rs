@@ -13,8 +13,8 @@ use crate::typing::{Clause, DefinitionId, Form, Program, Symbol, Tag};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
-/// Half of what [`crate::on_deep_stack`] provides.
-const STACK_ALLOWANCE: usize = crate::STACK_BYTES / 2;
+/// Half of what [`crate::stack::on_deep_stack`] provides.
+const STACK_ALLOWANCE: usize = crate::stack::STACK_BYTES / 2;
 const DEEPEST_CALLS: u32 = 100_000;
 
 #[derive(Clone, Debug)]

@@ -27,7 +27,7 @@ pub use evaluator::Evaluator;
 pub use laws::{Clause, Question};
 pub use linear::{Condition, Interval, Linear, Variable};
 pub use literal::Reading;
-pub use prefix::{Offer, Offers, Open};
+pub use prefix::Open;
 pub use priority::{Order, Ranking};
 pub use sample::Sampler;
 pub use set::{Coverage, Set};

@@ -4,11 +4,12 @@ use super::changes::{Change, changes};
 use super::impostor::Impostor;
 use crate::budget::{Budget, Limits};
 use crate::check::{Counterexample, conformance};
+use crate::eval::Term;
 use crate::generate::{Purpose, Setting, Test, from_counterexample};
-use crate::halt::{Result, excerpt};
+use crate::halt::{Result, Span, excerpt};
 use crate::machine::{Machine, Requirement};
 use crate::online::{Bench, run_test};
-use crate::syntax::{Script, TimedRelation};
+use crate::syntax::{ExprId, Script, TimedRelation};
 use crate::time::Time;
 use crate::typing::{Program, resolve};
 use crate::verdict::Verdict;
@@ -25,8 +26,11 @@ pub enum Fate {
     Undecided(String),
     /// By the test with this index.
     Killed(usize),
-    /// With a test that would kill it, if its counterexample makes one.
-    Survived(Option<Test>),
+    Survived {
+        counterexample: String,
+        /// One that would kill it, if the counterexample makes one.
+        test: Option<Test>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +40,12 @@ pub struct Mutant {
     pub source: String,
     pub description: String,
     change: Change,
+}
+
+impl Mutant {
+    pub fn span(&self) -> Span {
+        self.change.span
+    }
 }
 
 /// The mutants of the program's first expression. The program must have been read from a bundle.
@@ -68,11 +78,7 @@ impl Mutation<'_, '_, '_> {
         let Some(program) = self.variant(&mutant.change) else { return Ok(Fate::Invalid) };
         let mut machine = Machine::new(&program, Budget::new(self.limits));
         let setting = Setting::new(&mut machine, program.expressions[0], self.relation, Time::ZERO)?;
-        // A system has no `within`, which a relation without due outputs leaves out.
-        let members = machine.specification(program.expressions[1], TimedRelation::Failures);
-        let Ok(system) = members.and_then(|members| machine.conjunction(&members)) else {
-            return Ok(Fate::Invalid);
-        };
+        let Ok(system) = as_system(&mut machine, program.expressions[1]) else { return Ok(Fate::Invalid) };
         let outcome = conformance(&mut machine, &setting.requirements, setting.relation, &system);
         let members = [Requirement::whole(system)];
         let found = match (outcome.verdict, outcome.counterexample) {
@@ -87,10 +93,27 @@ impl Mutation<'_, '_, '_> {
         match (self.killer(&mut machine, &members, &setting, tests)?, found) {
             (Some(test), _) => Ok(Fate::Killed(test)),
             (None, Ok(found)) => {
-                self.own_test(&mut machine, mutant, &members, &setting, &found).map(Fate::Survived)
+                let test = self.own_test(&mut machine, mutant, &members, &setting, &found)?;
+                Ok(Fate::Survived { counterexample: found.text(), test })
             }
             (None, Err(reason)) => Ok(Fate::Undecided(reason)),
         }
+    }
+
+    /// Runs each test on the original itself, for the bench's journal.
+    pub fn rehearse(&mut self, tests: &[Test]) -> Result<()> {
+        let (mut machine, spec) = (
+            Machine::new(self.original, Budget::new(Limits { timeout: None, ..self.limits })),
+            self.original.expressions[0],
+        );
+        let setting = Setting::new(&mut machine, spec, self.relation, Time::ZERO)?;
+        let members = [Requirement::whole(as_system(&mut machine, spec)?)];
+        let mut impostor = Impostor::new(&mut machine, &members, &setting.requirements, setting.relation)?;
+        for test in tests {
+            impostor.prepare(test, 0);
+            run_test(&mut self.bench, &mut impostor, test);
+        }
+        Ok(())
     }
 
     fn variant(&self, change: &Change) -> Option<Program> {
@@ -149,4 +172,10 @@ impl Mutation<'_, '_, '_> {
         let test = Test { purposes: vec![purpose], steps: from_counterexample(machine, setting, found)? };
         Ok(self.killer(machine, members, setting, std::slice::from_ref(&test))?.map(|_| test))
     }
+}
+
+/// A system has no `within`, which a relation without due outputs leaves out.
+fn as_system(machine: &mut Machine<'_>, spec: ExprId) -> Result<Term> {
+    let members = machine.specification(spec, TimedRelation::Failures)?;
+    machine.conjunction(&members)
 }

@@ -1,13 +1,13 @@
 //! What every session of a test shares: the specification, and the tally so far.
 
 use super::channels::Sieve;
-use super::coverage::{Coverage, Root};
+use super::coverage::Coverage;
 use super::environment::Environment;
 use super::real_session::RealSession;
 use super::session::{Session, Stop, heed};
 use super::strategy::View;
 use super::virtual_session::VirtualSession;
-use super::{Channels, Recorder, Run};
+use super::{Channels, Journal, Recorder, Run};
 use crate::adapter::{Clock, System};
 use crate::halt::{Halt, Problem, Result};
 use crate::machine::{Machine, Requirement};
@@ -22,6 +22,12 @@ use crate::verdict::Verdict;
 pub struct Timing {
     pub latency: Time,
     pub longest_wait: Time,
+}
+
+impl Timing {
+    pub fn usual() -> Timing {
+        Timing { latency: Time::new(1, 50), longest_wait: Time::whole(10) }
+    }
 }
 
 pub struct Bench<'b, 'p> {
@@ -42,6 +48,8 @@ pub struct Bench<'b, 'p> {
     pub(super) most_effort: usize,
     /// Kept only where it is set.
     pub(super) coverage: Option<Coverage>,
+    /// Gets the trace of each session.
+    pub journal: Option<&'b Journal>,
     reader: TraceReader,
 }
 
@@ -67,6 +75,7 @@ impl<'b, 'p> Bench<'b, 'p> {
             requirements,
             environment: None,
             coverage: None,
+            journal: None,
             most_effort: usize::MAX,
             reader: TraceReader::default(),
         };
@@ -111,6 +120,7 @@ impl<'b, 'p> Bench<'b, 'p> {
         self.harvest(session.judge(), true)?;
         let stall = if let Err(Stop::Failed(_)) = driven { session.excuse(self)? } else { None };
         session.seal(self)?;
+        self.journal.iter().try_for_each(|journal| journal.add(&self.machine.eval, &mut self.run.trace))?;
         match driven {
             Ok(result) => return Ok(Some(result)),
             Err(Stop::Unspecified) => return Ok(Some(unspecified)),
@@ -152,15 +162,9 @@ impl<'b, 'p> Bench<'b, 'p> {
     }
 
     pub(super) fn harvest(&mut self, judge: &mut Judge, all: bool) -> Result<()> {
-        let Some(coverage) = &mut self.coverage else { return Ok(()) };
-        judge.harvest(all, |member, stride| {
-            let root = if self.requirements[member].channels.is_some() {
-                Root::Member(member as u32)
-            } else {
-                Root::Whole
-            };
-            coverage.cover_step(self.machine, root, &stride)
-        })
+        self.coverage
+            .as_mut()
+            .map_or(Ok(()), |coverage| coverage.harvest(self.machine, &self.requirements, judge, all))
     }
 
     /// Keeps memory bounded over a long run.

@@ -5,7 +5,7 @@
 
 use crate::eval::{Alphabet, Op, Sampler, Set, Sharing, Term, Value};
 use crate::halt::Result;
-use crate::machine::{Label, Machine};
+use crate::machine::{Label, Machine, Requirement};
 use crate::syntax::{Direction, ExprId};
 use crate::time::Time;
 use crate::track::{Ground, Offered, Walker};
@@ -115,4 +115,24 @@ fn offers(machine: &mut Machine<'_>, walker: &Walker, input: Label) -> Result<bo
 fn inputs_of(machine: &mut Machine<'_>, walker: &Walker) -> Result<Vec<Offered>> {
     let behaviour = machine.behaviour(&walker.term)?;
     Ok(Offered::all(&behaviour).filter(|offer| offer.direction(machine) == Some(Direction::Input)).collect())
+}
+
+/// The specification as one process with no counts for `within`, beside the environment if there
+/// is one. `members` holds a state of each requirement, and without it all stand at their start.
+pub fn whole(
+    machine: &mut Machine<'_>,
+    requirements: &[Requirement],
+    members: Option<Vec<Term>>,
+    environment: Option<&Environment>,
+) -> Result<Term> {
+    let at_start = members.is_none();
+    let members = members
+        .unwrap_or_else(|| requirements.iter().map(|requirement| requirement.impatient_start()).collect());
+    let members: Vec<_> = requirements
+        .iter()
+        .zip(members)
+        .map(|(requirement, start)| Requirement { start, ..requirement.clone() })
+        .collect();
+    let spec = machine.conjunction(&members)?;
+    environment.map_or(Ok(spec.clone()), |environment| environment.joined(machine, &spec, at_start))
 }

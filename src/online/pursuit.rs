@@ -1,13 +1,12 @@
 //! Watches a run's coverage, and says when its goals are met or out of reach.
 
 use super::Bench;
-use super::coverage::{Goal, Measure, Root};
-use super::strategy::whole;
+use super::coverage::{Goal, Measure};
 use crate::verdict::Verdict;
 
 /// How many states are searched for what there is to cover: usually, and where the user asks.
 const BRIEF_CENSUS: usize = 1_000;
-const FULL_CENSUS: usize = 30_000;
+pub const FULL_CENSUS: usize = 30_000;
 /// A goal is given up after nothing new in this many usual runs, and three times the steps so far.
 const LEAST_PATIENCE: u64 = 3;
 
@@ -91,11 +90,15 @@ impl Pursuit {
 
     fn take_census(&mut self, bench: &mut Bench<'_, '_>, most: usize) {
         if !std::mem::replace(&mut self.has_census, true)
-            && let Ok(start) = whole(bench.machine, &bench.requirements, None, bench.environment.as_ref())
             && let Some(coverage) = &mut bench.coverage
         {
-            let root = if bench.environment.is_some() { Root::Beside } else { Root::Whole };
-            coverage.take_census(bench.machine, &start, root, bench.relation.outputs_are_due(), most);
+            coverage.take_census(
+                bench.machine,
+                &bench.requirements,
+                bench.environment.as_ref(),
+                bench.relation,
+                most,
+            );
         }
     }
 }

@@ -278,6 +278,7 @@ impl Session for RealSession<'_> {
             "the trace",
             trace.as_bytes(),
             &Watch::new(bench.relation, allowance),
+            None,
         );
         Ok(matches!(again.verdict, Verdict::Pass | Verdict::Inconclusive).then_some(stall))
     }

@@ -114,7 +114,7 @@ impl Recorder {
         )
     }
 
-    pub(super) fn text(&mut self, eval: &Evaluator<'_>) -> Result<String> {
+    pub fn text(&mut self, eval: &Evaluator<'_>) -> Result<String> {
         let mut text = Vec::new();
         self.write(eval, &mut text)
             .map_err(|error| Halt::error(format!("cannot read the trace back: {error}")))?;

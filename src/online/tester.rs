@@ -7,7 +7,7 @@ use super::replay::shrink;
 use super::session::{Session, Stop};
 use super::sprint::Sprint;
 use super::strategy::{Act, Pace, Plan, Roam, Scene, Strategy, StrategyName, View};
-use super::{Bench, Channels, Run, Timing};
+use super::{Bench, Channels, Journal, Run, Timing};
 use crate::adapter::System;
 use crate::halt::Result;
 use crate::machine::{Label, Machine};
@@ -48,8 +48,34 @@ pub struct Settings<'s> {
     pub wants_coverage: bool,
     /// How long shrinking a failure may take, if it is wanted.
     pub shrink_time: Option<Duration>,
+    pub journal: Option<&'s Journal>,
     /// Hears of the run so far, and how often it has failed.
     pub progress: &'s dyn Fn(&Run, u64),
+}
+
+impl Settings<'_> {
+    pub fn usual(relation: TimedRelation, seed: u64) -> Self {
+        let (steps, duration, channels, keeps_going, environment, goals, wants_coverage, journal) =
+            Default::default();
+        let (timing, strategy, shrink_time) =
+            (Timing::usual(), StrategyName::Guided, Some(Duration::from_secs(10)));
+        Settings {
+            relation,
+            steps,
+            duration,
+            seed,
+            timing,
+            channels,
+            keeps_going,
+            strategy,
+            environment,
+            goals,
+            wants_coverage,
+            shrink_time,
+            journal,
+            progress: &|_, _| {},
+        }
+    }
 }
 
 struct Tester<'t> {
@@ -96,7 +122,9 @@ pub fn test(
         .and_then(|bench| bench.heeding(&settings.channels))
         .and_then(|bench| bench.choosing(settings.environment, settings.seed))
         .and_then(|mut bench| {
+            bench.journal = settings.journal;
             let tested = tester.sessions(&mut bench, spec, system);
+            bench.journal = None;
             let has_passed =
                 tested.is_ok() && bench.run.verdict == Verdict::Pass && tester.failures.count() == 0;
             if has_passed || settings.wants_coverage || !settings.goals.is_empty() {
@@ -195,9 +223,7 @@ impl Tester<'_> {
         let pace = session.pace();
         let usual = if pace.latency.is_zero() { VIRTUAL_STEPS } else { REAL_STEPS };
         let is_open_ended = self.settings.duration.is_some() || !self.settings.goals.is_empty();
-        if let Some(coverage) = &mut bench.coverage {
-            coverage.doubt = pace.latency.times(Time::whole(5))?;
-        }
+        bench.coverage.iter_mut().try_for_each(|coverage| coverage.blur(pace.latency))?;
         self.most_steps = self.settings.steps.unwrap_or(if is_open_ended { u64::MAX } else { usual });
         let (mut interrupted, mut must_wait): (Option<Plan>, _) = (None, false);
         let (mut idle_plans, mut events) = (0, bench.run.inputs + bench.run.outputs);

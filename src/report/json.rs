@@ -23,7 +23,13 @@ pub struct Report<Body> {
 impl<Body: Serialize> Report<Body> {
     pub fn text(verdict: Verdict, body: Body) -> String {
         let text = serde_json::to_string_pretty(&Report { format: FORMAT, verdict, body });
-        text.expect("reports hold only strings and numbers") + "\n"
+        // JSON lets these stand for themselves, but a terminal may obey them.
+        let escape = |text: String, control: char| match text.contains(control) {
+            true => text.replace(control, &format!("\\u{:04x}", u32::from(control))),
+            false => text,
+        };
+        let text = text.expect("reports hold only strings and numbers") + "\n";
+        if text.is_ascii() { text } else { ('\u{80}'..='\u{9f}').fold(text, escape) }
     }
 }
 
@@ -111,7 +117,7 @@ pub struct Run {
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    trace: Option<Vec<String>>,
+    pub trace: Option<Vec<String>>,
     #[serde(flatten)]
     explanation: Explanation,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -161,7 +167,7 @@ pub struct Generated {
 
 /// `reason` and `trace` are those of the first test with the run's own verdict.
 #[derive(Serialize)]
-pub struct SuiteRun {
+pub struct SuiteRun<'t> {
     steps: u64,
     seconds: f64,
     seed: u64,
@@ -169,11 +175,11 @@ pub struct SuiteRun {
     reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trace: Option<Vec<String>>,
-    tests: Vec<Tested>,
+    tests: &'t [Tested],
 }
 
-impl SuiteRun {
-    pub fn new(tests: Vec<Tested>, verdict: Verdict, seed: u64, seconds: f64) -> SuiteRun {
+impl SuiteRun<'_> {
+    pub fn new(tests: &[Tested], verdict: Verdict, seed: u64, seconds: f64) -> SuiteRun<'_> {
         let first = tests.iter().find(|test| test.verdict == verdict).map(|test| &test.run);
         let (reason, trace) =
             (first.and_then(Run::reason).map(str::to_owned), first.and_then(|run| run.trace.clone()));

@@ -1,16 +1,22 @@
 //! Results as text for people, and as JSON for scripts.
 
+pub mod colour;
+pub mod explorer;
 pub mod failure;
 pub mod json;
 pub mod laws;
+pub mod page;
 mod problem;
 pub mod suite;
 pub mod text;
 
-pub use problem::{Severity, render};
+pub use problem::{Severity, plainly, render};
 
 use crate::halt::Span;
 use crate::syntax::Sources;
+
+/// A broken file can have thousands of errors, and the first few are what helps.
+pub const MOST_PROBLEMS: usize = 20;
 
 /// Shows control characters as escapes, so that no outside text can steer a terminal.
 pub fn printable(text: &str) -> String {

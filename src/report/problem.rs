@@ -11,20 +11,30 @@ pub enum Severity {
     Warning,
 }
 
-pub fn render(sources: &Sources, problem: &Problem, severity: Severity) -> String {
+/// The first few errors, without colour.
+pub fn plainly<'p>(sources: &Sources, errors: impl IntoIterator<Item = &'p Problem>) -> String {
+    errors
+        .into_iter()
+        .take(super::MOST_PROBLEMS)
+        .map(|error| render(sources, error, Severity::Error, false) + "\n")
+        .collect()
+}
+
+pub fn render(sources: &Sources, problem: &Problem, severity: Severity, in_colour: bool) -> String {
     let level = match severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
     };
-    let mut group = Group::with_title(level.primary_title(problem.message.as_str()));
+    let mut group = Group::with_title(level.primary_title(printable(&problem.message)));
     if let Some(span) = problem.span {
         let source = sources.file(span.file);
         let marked = AnnotationKind::Primary.span(span.start as usize..span.end as usize);
-        group = group
-            .element(Snippet::source(source.text.as_str()).path(source.name.as_str()).annotation(marked));
+        // The renderer shows the ASCII controls as symbols. The others are two bytes long, as this is.
+        let text = source.text.replace(|letter: char| letter.is_control() && !letter.is_ascii(), "¿");
+        group = group.element(Snippet::source(text).path(printable(&source.name)).annotation(marked));
     }
     if let Some(help) = &problem.help {
-        group = group.element(Level::HELP.message(help.as_str()));
+        group = group.element(Level::HELP.message(printable(help)));
     }
-    printable(&Renderer::plain().render(&[group]))
+    if in_colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
 }

@@ -104,7 +104,7 @@ fn steps(all: &[Step]) -> String {
 
 /// An inconclusive test counts as skipped.
 pub fn junit(name: &str, results: &[Tested]) -> String {
-    let mut suite = TestSuite::new(name);
+    let mut suite = TestSuite::new(printable(name));
     for result in results {
         let mut status = match result.verdict {
             Verdict::Pass => TestCaseStatus::success(),
@@ -116,7 +116,7 @@ pub fn junit(name: &str, results: &[Tested]) -> String {
             .set_message(printable(result.run.reason().unwrap_or("")))
             .set_description(result.text.as_str());
         let mut case = TestCase::new(printable(&format!("{}. {}", result.index, result.purpose)), status);
-        case.set_classname(name).set_time(Duration::from_secs_f64(result.run.seconds));
+        case.set_classname(printable(name)).set_time(Duration::from_secs_f64(result.run.seconds));
         suite.add_test_case(case);
     }
     let mut report = Report::new("tcsp");
@@ -156,7 +156,7 @@ impl Score {
             Fate::Invalid => self.invalid += 1,
             Fate::Conforms => self.conforming += 1,
             Fate::Killed(_) => self.killed += 1,
-            Fate::Survived(_) => self.survivors.push(described(None)),
+            Fate::Survived { .. } => self.survivors.push(described(None)),
             Fate::Undecided(reason) => self.undecided.push(described(Some(reason.clone()))),
         }
     }
@@ -176,15 +176,18 @@ impl Score {
                 format!("{word}: {} ({}): {}\n", mutant.source, mutant.kind, mutant.change)
             })
         });
+        printable(&(lines.collect::<String>() + &self.total()))
+    }
+
+    pub fn total(&self) -> String {
         let faulty = self.killed + self.survivors.len();
         let share = (self.killed * 1000)
             .checked_div(faulty)
             .map_or(String::new(), |share| format!(" ({}.{}%)", share / 10, share % 10));
         let (conforming, undecided, invalid) = (self.conforming, self.undecided.len(), self.invalid);
-        let total = format!(
+        format!(
             "killed {} of {faulty} faulty mutants{share}; {conforming} conform, {undecided} undecided, {invalid} invalid\n",
             self.killed
-        );
-        printable(&(lines.collect::<String>() + &total))
+        )
     }
 }

@@ -71,7 +71,7 @@ pub fn run(eval: &Evaluator<'_>, run: &Run, footer: &[String]) -> String {
         section(
             &mut report,
             "the specification stood at",
-            source_lines(&eval.program.sources, &run.specification),
+            source_lines(&eval.program.sources, &run.specification, MOST_SOURCE_LINES),
         );
         let errors: Vec<&str> = run.stderr.lines().collect();
         section(
@@ -139,18 +139,19 @@ fn shrunk(shrinking: &Shrinking) -> String {
     format!("{change} in {}{}{}", count(plays, "play"), path.unwrap_or_default(), ending.unwrap_or_default())
 }
 
+pub(super) fn figure(tally: &Tally) -> String {
+    format!(
+        "{} {}/{}{}",
+        tally.measure.name(),
+        tally.covered,
+        tally.total,
+        if tally.is_whole { "" } else { "+" }
+    )
+}
+
 /// Unless `in_full`, only the first few events and lines that were missed are named.
 fn coverage(report: &mut String, tallies: &[Tally], in_full: bool) {
     let counted = || tallies.iter().filter(|tally| tally.total > 0);
-    let figure = |tally: &Tally| {
-        format!(
-            "{} {}/{}{}",
-            tally.measure.name(),
-            tally.covered,
-            tally.total,
-            if tally.is_whole { "" } else { "+" }
-        )
-    };
     if counted().next().is_some() {
         line(report, &format!("covered: {}", counted().map(figure).collect::<Vec<_>>().join(", ")));
     }
@@ -207,13 +208,17 @@ fn counterexample(report: &mut String, sources: &Sources, found: &Counterexample
         },
     );
     section(report, "the specification allowed", found.allowed.clone());
-    section(report, "the specification stood at", source_lines(sources, &found.specification));
+    section(
+        report,
+        "the specification stood at",
+        source_lines(sources, &found.specification, MOST_SOURCE_LINES),
+    );
     if by_component {
         section(report, "by component", moments(&found.moments));
     } else if !found.moments.is_empty() {
         line(report, "(--components shows what each component did, with the hidden events)");
     }
-    section(report, "the design stood at", source_lines(sources, &found.design));
+    section(report, "the design stood at", source_lines(sources, &found.design, MOST_SOURCE_LINES));
 }
 
 /// Each step of the whole, and then the events of each component.
@@ -265,8 +270,8 @@ fn trace(before: u64, rows: &[(&str, String)]) -> Vec<String> {
         .collect()
 }
 
-fn source_lines(sources: &Sources, spans: &[Span]) -> Vec<String> {
-    let lines = distinct_lines(sources, spans).into_iter().take(MOST_SOURCE_LINES);
+pub(super) fn source_lines(sources: &Sources, spans: &[Span], most: usize) -> Vec<String> {
+    let lines = distinct_lines(sources, spans).into_iter().take(most);
     lines
         .map(|span| format!("{}: {}", sources.place(span), excerpt(sources.line_text(span).trim())))
         .collect()

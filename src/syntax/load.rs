@@ -39,6 +39,10 @@ pub struct Script {
     pub assertions: Vec<Assertion>,
     /// All that was read, for reading it again without the files.
     pub bundle: Vec<Bundled>,
+    /// Every file that an include names, whether or not it is there.
+    pub wanted: Vec<PathBuf>,
+    /// Texts that stand for the files at these full paths, as an editor holds them.
+    pub unsaved: Vec<(PathBuf, String)>,
     /// Every file read so far.
     files: Vec<PathBuf>,
 }
@@ -86,6 +90,14 @@ impl Script {
     /// `origin` names the text in errors.
     pub fn add_expression(&mut self, origin: &str, text: &str) -> Result<(), Problem> {
         self.add_fragment(origin, text, Token::StartExpression)
+    }
+
+    /// It becomes the last `print`, and may have any type.
+    pub fn add_print(&mut self, origin: &str, text: &str) -> Result<(), Problem> {
+        self.add_expression(origin, text)?;
+        self.declarations
+            .extend(self.expressions.pop().map(|(layer, value)| (layer, Declaration::Print(value))));
+        Ok(())
     }
 
     pub fn add_assertion(&mut self, origin: &str, text: &str) -> Result<(), Problem> {
@@ -226,7 +238,11 @@ impl Script {
             return Ok(());
         }
         self.files.push(identity.clone());
-        let text = if is_library { Ok(REQUIREMENTS.to_owned()) } else { read_text(&path) };
+        self.wanted.push(from.with_file_name("").join(&*target.name));
+        let unsaved = self.unsaved.iter().find(|file| file.0 == identity).map(|file| &*file.1);
+        let text = unsaved
+            .or(is_library.then_some(REQUIREMENTS))
+            .map_or_else(|| read_text(&path), |text| Ok(text.to_owned()));
         let text = text.map_err(|problem| Problem { span: Some(target.span), ..problem })?;
         reading.push(identity);
         self.read_file(&path, &text, Some((place, target.name.to_string())), reading)?;

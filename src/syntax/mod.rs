@@ -2,6 +2,7 @@
 
 mod blocks;
 mod build;
+mod highlight;
 mod layout;
 mod load;
 mod operators;
@@ -11,6 +12,7 @@ mod token;
 mod tree;
 mod walk;
 
+pub use highlight::{KEYWORDS, Shade, shades};
 pub use load::{Bundled, Layer, Script, library_defines};
 pub use parse::{parse_literal, parse_signature};
 pub use source::{Dialect, Sources, read_text};

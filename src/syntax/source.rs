@@ -74,6 +74,11 @@ impl Sources {
         source.text[start..].lines().next().unwrap_or("")
     }
 
+    /// Where a line starts, counted from 0.
+    pub fn line_start(&self, file: u32, line: usize) -> Option<u32> {
+        self.file(file).line_starts.get(line).copied()
+    }
+
     /// `file:line`.
     pub fn place(&self, span: Span) -> String {
         format!("{}:{}", self.file(span.file).name, self.line(span))

@@ -139,10 +139,6 @@ impl Time {
         first.plus(unit.times(Time::whole(i64::from(dice) % choices))?)
     }
 
-    pub fn is_whole_nanos(self) -> bool {
-        NANOS % self.denom == 0
-    }
-
     /// Rounded down, and zero for a negative time.
     pub fn duration(self) -> Duration {
         let nanos = i128::from(self.numer) * i128::from(NANOS) / i128::from(self.denom);

@@ -3,7 +3,7 @@
 mod read;
 mod template;
 
-pub use read::{Stamped, TraceReader, strip_comment};
+pub use read::{Stamped, TraceReader, read_entries, strip_comment};
 pub use template::{Datum, EventTemplate};
 
 use crate::eval::{Evaluator, Set, Value};

@@ -84,6 +84,15 @@ impl TraceReader {
     }
 }
 
+pub fn read_entries(eval: &mut Evaluator<'_>, trace: &str) -> Result<Vec<Entry>> {
+    let (mut reader, mut entries) = (TraceReader::default(), Vec::new());
+    for line in trace.split(['\n', '\r']) {
+        eval.budget.tick()?;
+        entries.extend(Stamped::read(line)?.map(|line| reader.entry(eval, &line)).transpose()?);
+    }
+    Ok(entries)
+}
+
 fn read_action(eval: &mut Evaluator<'_>, text: &str) -> Result<Action> {
     if text == "@done" {
         return Ok(Action::Done);

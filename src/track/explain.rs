@@ -214,20 +214,12 @@ impl Teller<'_, '_> {
     fn windows(&self, wanted: impl Fn(&Offered) -> bool) -> Vec<(Vec<String>, String)> {
         let mut offers: Vec<_> =
             self.forecast.offers().into_iter().filter(|(offer, _)| wanted(offer)).collect();
-        let value = |offer: &Offered| match offer {
-            Offered::Listed(label) => self.machine.event(*label).cloned(),
-            Offered::Open(open) => Some(open.start.clone()),
-        };
-        offers.sort_by_cached_key(|(offer, stays)| (stays.clone(), value(offer)));
-        let name = |offer: &Offered| match offer {
-            Offered::Listed(label) => self.machine.show(*label),
-            Offered::Open(open) => format!("{}?_", self.machine.eval.show(&open.start)),
-        };
+        offers.sort_by_cached_key(|(offer, stays)| (stays.clone(), offer.start(self.machine).cloned()));
         let groups = offers.chunk_by(|one, other| one.1 == other.1).map(|group| {
             let stays = &group[0].1;
             let mut times: Vec<String> = stays.iter().take(3).map(when).collect();
             times.extend((stays.len() > 3 || !self.forecast.complete).then(|| "later".to_owned()));
-            (group.iter().map(|(offer, _)| name(offer)).collect(), times.join(" or "))
+            (group.iter().map(|(offer, _)| offer.show(self.machine)).collect(), times.join(" or "))
         });
         groups.collect()
     }

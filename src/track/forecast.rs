@@ -2,11 +2,11 @@
 
 use super::tracker::{TIME, Tracker};
 use super::{Config, Pool};
-use crate::eval::{Interval, Open};
+use crate::eval::{Interval, Open, Value};
 use crate::halt::{Problem, Result, Span};
 use crate::machine::{Behaviour, Label, Machine};
 use crate::syntax::Direction;
-use crate::time::{Constraint, Scale, Time, Zone};
+use crate::time::{Bound, Constraint, Scale, Time, Zone};
 use crate::typing::Tag;
 
 /// A hidden loop has no end, so a forecast stops after this many states.
@@ -29,6 +29,8 @@ pub struct Forecast {
     /// The times at which an event starts to lead somewhere else, as `a@u` makes it.
     cuts: Vec<Time>,
     scale: Scale,
+    /// The time at which the time clock of the zones reads zero.
+    origin: Time,
 }
 
 impl Forecast {
@@ -46,7 +48,16 @@ impl Forecast {
         self.scale.time(config.zone.least(TIME + 1 + clock))
     }
 
-    /// Each offer, with the times at which it may stand.
+    /// The earliest and the latest time at which a clock of one of the stays started, where they are known.
+    pub fn start(&self, config: &Config, clock: usize) -> Result<[Option<Time>; 2]> {
+        let (place, zone) = (TIME + 1 + clock, &config.zone);
+        let time = |bound: Bound, sign: i64| {
+            bound.is_finite().then(|| self.origin.plus(self.scale.time(sign * bound.ticks()))).transpose()
+        };
+        Ok([time(zone.get(place, TIME), -1)?, time(zone.get(TIME, place), 1)?])
+    }
+
+    /// Each offer, with the times at which it may stand. The listed ones come first.
     pub fn offers(&self) -> Vec<(Offered, Vec<Interval>)> {
         let mut listed = indexmap::IndexMap::<Label, Vec<Interval>>::new();
         let mut open: Vec<(Offered, Vec<Interval>)> = Vec::new();
@@ -75,6 +86,21 @@ impl Offered {
         behaviour.offers().map(Offered::Listed).chain(behaviour.open.iter().cloned().map(Offered::Open))
     }
 
+    /// The event, or the part of it that is fixed. Termination has none.
+    pub fn start<'o>(&'o self, machine: &'o Machine<'_>) -> Option<&'o Value> {
+        match self {
+            Offered::Listed(label) => machine.event(*label),
+            Offered::Open(open) => Some(&open.start),
+        }
+    }
+
+    pub fn show(&self, machine: &Machine<'_>) -> String {
+        match self {
+            Offered::Listed(label) => machine.show(*label),
+            Offered::Open(open) => format!("{}?_", machine.eval.show(&open.start)),
+        }
+    }
+
     pub fn channel(&self, machine: &Machine<'_>) -> Option<Tag> {
         match self {
             Offered::Listed(label) => machine.channel(*label),
@@ -90,7 +116,8 @@ impl Offered {
     }
 }
 
-fn merged(mut stays: Vec<Interval>) -> Vec<Interval> {
+/// In order, with those that touch joined.
+pub fn merged(mut stays: Vec<Interval>) -> Vec<Interval> {
     stays.sort();
     stays.dedup_by(|next, kept| {
         let touches = kept
@@ -182,6 +209,7 @@ impl Tracker {
             complete,
             cuts,
             scale: self.scale,
+            origin,
         })
     }
 

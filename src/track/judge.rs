@@ -109,7 +109,12 @@ impl Judge {
 
     /// Whether [`Judge::tidy`] would empty the caches.
     pub fn is_untidy(&self, machine: &Machine<'_>) -> bool {
-        machine.footprint() >= LARGEST_CACHE.max(self.collect_at)
+        Judge::are_untidy(machine, self.collect_at)
+    }
+
+    /// The same for [`Judge::tidy_all`].
+    pub fn are_untidy(machine: &Machine<'_>, collect_at: usize) -> bool {
+        machine.footprint() >= LARGEST_CACHE.max(collect_at)
     }
 
     /// The most observations whose time or order some requirement still doubts.
@@ -477,7 +482,7 @@ impl Judge {
         judges: impl IntoIterator<Item = &'j mut Judge>,
         collect_at: &mut usize,
     ) -> Result<bool> {
-        if machine.footprint() < LARGEST_CACHE.max(*collect_at) {
+        if !Judge::are_untidy(machine, *collect_at) {
             return Ok(false);
         }
         let mut judges: Vec<&mut Judge> = judges.into_iter().collect();

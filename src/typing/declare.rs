@@ -16,6 +16,12 @@ pub(super) const PRELUDE_SCOPE: usize = 1;
 
 /// On failure the sources come back, for showing the problems.
 pub fn resolve(script: Script) -> Result<Program, (Sources, Vec<Problem>)> {
+    let (program, errors) = analyse(script);
+    if errors.is_empty() { Ok(program) } else { Err((program.sources, errors)) }
+}
+
+/// A program with errors has only what was found before them. It serves an editor, and cannot run.
+pub fn analyse(script: Script) -> (Program, Vec<Problem>) {
     let Script { sources, mut tree, declarations, expressions, assertions, bundle, .. } = script;
     let mut scopes = Scopes::default();
     let root = Context { scope: scopes.add(None), ..Context::default() };
@@ -30,7 +36,7 @@ pub fn resolve(script: Script) -> Result<Program, (Sources, Vec<Problem>)> {
     }
     scopes.make_instances(&sources, &mut tree);
     if !scopes.problems.is_empty() {
-        return Err((sources, in_order(scopes.problems)));
+        return (Program { sources, bundle, ..Program::default() }, in_order(scopes.problems));
     }
     let placed = std::mem::take(&mut scopes.placed);
     let mut resolver = Resolver::new(&tree, &sources, scopes);
@@ -45,20 +51,20 @@ pub fn resolve(script: Script) -> Result<Program, (Sources, Vec<Problem>)> {
         (resolver.program.assertions, resolver.program.prints) = (assertions, Vec::new());
     }
     let Resolver { program, scopes, uses, .. } = resolver;
-    if !scopes.problems.is_empty() {
-        return Err((sources, in_order(scopes.problems)));
-    }
     let expressions = expressions.into_iter().map(|(_, expression)| expression).collect();
     let mut program = Program { sources, tree, expressions, bundle, ..program };
+    if !scopes.problems.is_empty() {
+        return (program, in_order(scopes.problems));
+    }
     let (groups, mut errors) = order::groups(&mut program, &uses);
     errors.extend(infer::infer(&mut program, &groups));
     errors.extend(lint::impossible_delays(&program));
     if !errors.is_empty() {
-        return Err((program.sources, in_order(errors)));
+        return (program, in_order(errors));
     }
     program.warnings =
         in_order([lint::slips(&program), suspects::suspects(&program, &groups, &uses)].concat());
-    Ok(program)
+    (program, Vec::new())
 }
 
 /// The copies of a module have their problems at the same places.

@@ -5,6 +5,7 @@ mod captures;
 mod declare;
 mod infer;
 mod lint;
+mod lookup;
 mod order;
 mod program;
 mod resolve;
@@ -12,5 +13,6 @@ mod scopes;
 mod suspects;
 
 pub use builtin::{Builtin, Compression};
-pub use declare::resolve;
+pub use declare::{analyse, resolve};
+pub use lookup::{Kind, Known};
 pub use program::*;

@@ -131,7 +131,7 @@ pub struct Local {
     pub definition: Option<DefinitionId>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Program {
     pub sources: Sources,
     pub tree: Tree,
@@ -145,6 +145,7 @@ pub struct Program {
     pub expressions: Vec<ExprId>,
     /// Things that are legal and seldom meant.
     pub warnings: Vec<Problem>,
+    pub(super) types: Option<super::infer::Inferred>,
     pub(super) tags_by_name: FxHashMap<Name, Tag>,
     pub(super) prelude: FxHashMap<Name, DefinitionId>,
     pub(super) sections: Vec<Section>,

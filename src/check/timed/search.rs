@@ -265,8 +265,8 @@ impl<O: Observer> Search<O> {
         });
         alike.push(self.nodes.len() as u32);
         let (parent, step) = (arrival.parent.unwrap_or(NONE), self.steps.insert_full(arrival.step).0 as u32);
-let zone = Some(self.candidate.stored(&zone));
-self.nodes.push(Node { state, known, zone, parent, step, branch: arrival.branch });
+        let zone = Some(self.candidate.stored(&zone));
+        self.nodes.push(Node { state, known, zone, parent, step, branch: arrival.branch });
     }
 
     fn is_covered(&mut self, state: u32, known: u32, zone: &Zone) -> bool {
@@ -301,10 +301,8 @@ self.nodes.push(Node { state, known, zone, parent, step, branch: arrival.branch 
 
     /// The arrivals from the start up to `last`.
     pub fn path(&self, last: Arrival) -> Vec<Arrival> {
-        let mut path: Vec<Arrival> = std::iter::successors(Some(last), |arrival| {
-            Some(self.arrival(arrival.parent?))
-        })
-        .collect();
+        let mut path: Vec<Arrival> =
+            std::iter::successors(Some(last), |arrival| Some(self.arrival(arrival.parent?))).collect();
         path.reverse();
         path
     }

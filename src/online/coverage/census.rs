@@ -3,8 +3,9 @@
 use super::{Coverage, Item, ItemId, Root};
 use crate::eval::{Sampler, Term};
 use crate::halt::{Result, Retry};
-use crate::machine::{Edge, Machine};
-use crate::syntax::Direction;
+use crate::machine::{Edge, Machine, Requirement};
+use crate::online::environment::{Environment, whole};
+use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Scale, Zone};
 use crate::track::{Pool, Stepper};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,16 +20,18 @@ impl Coverage {
     pub fn take_census(
         &mut self,
         machine: &mut Machine<'_>,
-        start: &Term,
-        root: Root,
-        outputs_are_due: bool,
+        requirements: &[Requirement],
+        environment: Option<&Environment>,
+        relation: TimedRelation,
         most: usize,
     ) {
+        let Ok(start) = whole(machine, requirements, None, environment) else { return };
+        let root = if environment.is_some() { Root::Beside } else { Root::Whole };
         let (mut scale, mut graph) = (Scale::SECONDS, Graph::default());
         self.is_complete = loop {
             let mut stepper = Stepper { machine, scale, references: 0 };
             match self
-                .search(&mut stepper, start, root, outputs_are_due, most, &mut graph)
+                .search(&mut stepper, &start, root, relation.outputs_are_due(), most, &mut graph)
                 .map_err(|halt| halt.retry())
             {
                 Err(Some(Retry::Scale(denominator))) if scale.refine(denominator).is_ok() => {}

@@ -8,14 +8,14 @@ mod goal;
 mod tally;
 
 pub use goal::Goal;
-pub use tally::{Measure, Tally};
+pub use tally::{Mark, Measure, Tally};
 
 use crate::eval::{Term, Value};
 use crate::halt::{Result, Span};
-use crate::machine::{Edge, Label, Machine, Path, Share};
+use crate::machine::{Edge, Label, Machine, Path, Requirement, Share};
 use crate::syntax::Direction;
 use crate::time::Time;
-use crate::track::Stride;
+use crate::track::{Judge, Stride};
 use crate::typing::Tag;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -57,6 +57,8 @@ pub struct Count {
     pub hits: u32,
     /// How often a plan has set out to cover it.
     pub attempts: u32,
+    /// The step of the first hit.
+    first: u64,
     span: Option<Span>,
 }
 
@@ -92,7 +94,9 @@ pub struct Coverage {
     /// How many items are covered.
     pub gains: u64,
     /// How far a real clock may blur the readings.
-    pub doubt: Time,
+    doubt: Time,
+    /// The present step, where the caller counts.
+    pub step: u64,
     /// Whether a census has found every item.
     is_complete: bool,
 }
@@ -143,8 +147,10 @@ impl Coverage {
     }
 
     fn hit(&mut self, id: ItemId) {
-        let hits = &mut self.items[id as usize].hits;
-        self.gains += u64::from(*hits == 0);
+        let Count { hits, first, .. } = &mut self.items[id as usize];
+        if *hits == 0 {
+            (self.gains, *first) = (self.gains + 1, self.step);
+        }
         *hits = hits.saturating_add(1);
     }
 
@@ -172,7 +178,31 @@ impl Coverage {
         Ok(())
     }
 
-    pub fn cover_step(&mut self, machine: &mut Machine<'_>, root: Root, stride: &Stride) -> Result<()> {
+    /// For a clock with this latency.
+    pub fn blur(&mut self, latency: Time) -> Result<()> {
+        self.doubt = latency.times(Time::whole(5))?;
+        Ok(())
+    }
+
+    /// Covers the steps of [`Judge::harvest`].
+    pub fn harvest(
+        &mut self,
+        machine: &mut Machine<'_>,
+        requirements: &[Requirement],
+        judge: &mut Judge,
+        all: bool,
+    ) -> Result<()> {
+        judge.harvest(all, |member, stride| {
+            let root = if requirements[member].channels.is_some() {
+                Root::Member(member as u32)
+            } else {
+                Root::Whole
+            };
+            self.cover_step(machine, root, &stride)
+        })
+    }
+
+    fn cover_step(&mut self, machine: &mut Machine<'_>, root: Root, stride: &Stride) -> Result<()> {
         let found = self.yield_of(machine, root, &stride.source, &stride.edge)?;
         found.items.iter().for_each(|&id| self.hit(id));
         let Some((zone, scale)) = &stride.readings else { return Ok(()) };

@@ -4,7 +4,8 @@ use super::{Count, Coverage, Item, ItemId};
 use crate::eval::{Evaluator, Value};
 use crate::halt::{Span, excerpt};
 use crate::syntax::{Expr, ExprId, Process};
-use std::collections::BTreeMap;
+use crate::typing::Program;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// No more than this many misses of one measure are named.
 const MOST_NAMED: usize = 200;
@@ -54,14 +55,29 @@ pub struct Tally {
     /// If not, there may be more than the total.
     pub is_whole: bool,
     pub missed: Vec<String>,
+    /// The step at which each item was first covered, in order.
+    pub gains: Vec<u64>,
+}
+
+/// An event or a delay in the text.
+pub struct Mark {
+    pub span: Span,
+    pub hits: u32,
+    pub is_unreachable: bool,
 }
 
 /// Of the places on one line, or in one definition.
 #[derive(Default)]
 struct Places {
     name: String,
-    is_covered: bool,
+    first_hit: Option<u64>,
     is_known: bool,
+}
+
+impl Count {
+    fn first_hit(&self) -> Option<u64> {
+        (self.hits > 0).then_some(self.first)
+    }
 }
 
 impl Coverage {
@@ -73,31 +89,34 @@ impl Coverage {
             unreachable: 0,
             is_whole: self.is_complete,
             missed: Vec::new(),
+            gains: Vec::new(),
         };
-        let mut add = |is_covered: bool, name: &dyn Fn() -> String| {
+        let mut add = |first_hit: Option<u64>, name: &dyn Fn() -> String| {
             tally.total += 1;
-            tally.covered += usize::from(is_covered);
-            tally.missed.extend((!is_covered && tally.missed.len() < MOST_NAMED).then(name));
+            tally.covered += usize::from(first_hit.is_some());
+            tally.gains.extend(first_hit);
+            tally.missed.extend((first_hit.is_none() && tally.missed.len() < MOST_NAMED).then(name));
         };
         if !matches!(measure, Measure::Lines | Measure::Definitions) {
             for (item, count) in self.items.iter().filter(|entry| measure.counts(entry.0)) {
-                add(count.hits > 0, &|| self.describe(eval, item, count));
+                add(count.first_hit(), &|| self.describe(eval, item, count));
             }
+            tally.gains.sort_unstable();
             return tally;
         }
         let groups = self.places(eval, spec, measure);
         let is_dead = |group: &Places| self.is_complete && !group.is_known;
         for group in groups.values() {
-            add(group.is_covered, &|| {
+            add(group.first_hit, &|| {
                 format!("{}{}", group.name, if is_dead(group) { " (unreachable)" } else { "" })
             });
         }
+        tally.gains.sort_unstable();
         Tally { is_whole: true, unreachable: groups.values().filter(|group| is_dead(group)).count(), ..tally }
     }
 
     /// Every event in the specification's own text, and every delay that is known.
-    fn places(&self, eval: &Evaluator<'_>, spec: ExprId, measure: Measure) -> BTreeMap<(u32, usize), Places> {
-        let program = eval.program;
+    fn spans(&self, program: &Program, spec: ExprId) -> BTreeSet<Span> {
         let written = program.reachable(vec![spec]).into_iter().filter_map(|id| match &program.tree[id] {
             Expr::Process(Process::Prefix(prefix)) => Some(program.tree.span(prefix.event)),
             _ => None,
@@ -106,8 +125,20 @@ impl Coverage {
             .items
             .keys()
             .filter_map(|item| if let Item::Place(span) = item { Some(*span) } else { None });
-        let mut groups = BTreeMap::<_, Places>::new();
-        for span in written.chain(known).filter(|&span| !program.sources.is_built_in(span)) {
+        written.chain(known).filter(|&span| !program.sources.is_built_in(span)).collect()
+    }
+
+    pub fn marks(&self, program: &Program, spec: ExprId) -> Vec<Mark> {
+        let mark = |span| {
+            let hits = self.items.get(&Item::Place(span)).map(|count| count.hits);
+            Mark { span, hits: hits.unwrap_or(0), is_unreachable: self.is_complete && hits.is_none() }
+        };
+        self.spans(program, spec).into_iter().map(mark).collect()
+    }
+
+    fn places(&self, eval: &Evaluator<'_>, spec: ExprId, measure: Measure) -> BTreeMap<(u32, usize), Places> {
+        let (program, mut groups) = (eval.program, BTreeMap::<_, Places>::new());
+        for span in self.spans(program, spec) {
             let (key, place, text) = match (measure, measure == Measure::Lines) {
                 (_, true) => (program.sources.line(span), span, program.sources.line_text(span).trim()),
                 _ => match program.owner_of(span) {
@@ -119,7 +150,7 @@ impl Coverage {
             let count = self.items.get(&Item::Place(span));
             group.name = format!("{}: {}", program.sources.place(place), excerpt(text));
             group.is_known |= count.is_some();
-            group.is_covered |= count.is_some_and(|count| count.hits > 0);
+            group.first_hit = group.first_hit.into_iter().chain(count.and_then(Count::first_hit)).min();
         }
         groups
     }

@@ -4,7 +4,8 @@ use super::Watch;
 use crate::halt::{Halt, Problem, Result, excerpt};
 use crate::machine::{Machine, Requirement};
 use crate::online::channels::Sieve;
-use crate::online::{Recorder, Run};
+use crate::online::review::{Follower, Scene};
+use crate::online::{Recorder, Review, Run};
 use crate::syntax::{Direction, ExprId};
 use crate::time::Time;
 use crate::trace::{Action, Entry, Fact, Stamped, TraceReader};
@@ -18,11 +19,13 @@ use rustc_hash::FxBuildHasher;
 const KEPT_BY_KEY: usize = 32;
 /// Keys that have gone quiet are looked at after this many rows for each key.
 const ROWS_PER_SWEEP: usize = 8;
+const LINES_PER_REPORT: usize = 4_096;
 
 struct Instance {
     judge: Judge,
     trace: Recorder,
     has_terminated: bool,
+    follower: Option<Box<Follower>>,
 }
 
 pub struct Row {
@@ -37,6 +40,7 @@ pub struct Instances<'m, 'p> {
     name: &'m str,
     watch: &'m Watch,
     run: &'m mut Run,
+    review: Option<&'m mut Review>,
     /// The line that is being read or judged.
     pub line: usize,
     latency: Latency,
@@ -65,6 +69,7 @@ impl<'m, 'p> Instances<'m, 'p> {
         name: &'m str,
         watch: &'m Watch,
         run: &'m mut Run,
+        review: Option<&'m mut Review>,
     ) -> Result<Instances<'m, 'p>> {
         let (line, reader, by_key, unswept, survivors, collect_at, latest, widest, ended, horizons) =
             Default::default();
@@ -77,6 +82,7 @@ impl<'m, 'p> Instances<'m, 'p> {
             name,
             watch,
             run,
+            review,
             line,
             reader,
             by_key,
@@ -165,10 +171,20 @@ impl<'m, 'p> Instances<'m, 'p> {
     }
 
     fn begin(&mut self, key: &str, start: (Time, Time)) -> Result<usize> {
-        let judge =
+        let mut judge =
             Judge::new(self.machine, &self.requirements, self.watch.relation, self.latency.clone(), start)?;
         let trace = if self.is_keyed { Recorder::keeping(KEPT_BY_KEY) } else { Recorder::default() };
-        Ok(self.by_key.insert_full(key.to_owned(), Instance { judge, trace, has_terminated: false }).0)
+        let scene = Scene {
+            machine: self.machine,
+            requirements: &self.requirements,
+            latency: &self.latency,
+            judge: &mut judge,
+        };
+        let follower = self.review.as_mut().map(|review| Box::new(review.begin(scene, start, self.is_keyed)));
+        Ok(self
+            .by_key
+            .insert_full(key.to_owned(), Instance { judge, trace, has_terminated: false, follower })
+            .0)
     }
 
     /// A key whose instance has terminated is free for a new one.
@@ -199,15 +215,24 @@ impl<'m, 'p> Instances<'m, 'p> {
                 break;
             };
             self.line = line;
+            if self.review.is_some() && Judge::are_untidy(self.machine, self.collect_at) {
+                self.settle_review();
+            }
             Judge::tidy_all(
                 self.machine,
                 self.by_key.values_mut().map(|instance| &mut instance.judge),
                 &mut self.collect_at,
             )?;
-            let Instance { judge, trace, .. } = &mut self.by_key[instance];
-            let ruling = judge.take(self.machine, &entry, line, horizon, settled)?;
+            self.tell_review(instance, Review::prepare);
+            let ruling = self.by_key[instance].judge.take(self.machine, &entry, line, horizon, settled)?;
+            self.tell_review(instance, |review, scene, follower| {
+                review.observe(scene, follower, (&entry, line), &ruling)
+            });
             self.run.steps += u64::from(entry.fact != Fact::End);
-            trace.record(&self.machine.eval, entry)?;
+            if line.is_multiple_of(LINES_PER_REPORT) {
+                (self.watch.progress)(self.run.steps);
+            }
+            self.by_key[instance].trace.record(&self.machine.eval, entry)?;
             self.heed(instance, ruling);
         }
         let due = if self.is_keyed { ROWS_PER_SWEEP * (1 + self.survivors) } else { 0 };
@@ -277,10 +302,46 @@ impl<'m, 'p> Instances<'m, 'p> {
         }
         if let Some((key, instance)) = self.by_key.get_index_mut(instance) {
             self.run.trace = std::mem::take(&mut instance.trace);
+            if let (Some(review), Some(follower)) = (&mut self.review, instance.follower.take()) {
+                let line = self.run.line.filter(|_| self.run.verdict == Verdict::Fail);
+                review.end(self.machine, *follower, line.map(|line| (line, self.latest)));
+            }
             if self.is_keyed {
                 self.run.reason =
                     self.run.reason.take().map(|reason| format!("for the key `{}`: {reason}", excerpt(key)));
             }
+        }
+    }
+
+    #[inline]
+    fn tell_review(&mut self, instance: usize, tell: impl FnOnce(&mut Review, Scene<'_, '_>, &mut Follower)) {
+        if let Some(review) = &mut self.review
+            && let Instance { judge, follower: Some(follower), .. } = &mut self.by_key[instance]
+        {
+            tell(
+                review,
+                Scene {
+                    machine: self.machine,
+                    requirements: &self.requirements,
+                    latency: &self.latency,
+                    judge,
+                },
+                follower,
+            );
+        }
+    }
+
+    fn settle_review(&mut self) {
+        (0..self.by_key.len())
+            .for_each(|instance| self.tell_review(instance, |review, scene, _| review.settle(scene)));
+    }
+
+    /// Of many keys that all fit, none is worth a timeline.
+    pub fn end_review(&mut self) {
+        self.settle_review();
+        let only = self.by_key.pop().and_then(|only| only.1.follower).filter(|_| !self.is_keyed);
+        if let (Some(review), Some(follower)) = (&mut self.review, only) {
+            review.end(self.machine, *follower, None);
         }
     }
 

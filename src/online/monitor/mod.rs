@@ -6,7 +6,7 @@ mod table;
 
 pub use table::{Table, TableKind};
 
-use super::{Channels, Run};
+use super::{Channels, Review, Run};
 use crate::halt::{Halt, Result};
 use crate::machine::Machine;
 use crate::syntax::{ExprId, TimedRelation};
@@ -26,25 +26,43 @@ pub struct Watch {
     pub start_at: Option<String>,
     /// Without one, the log is in the trace format.
     pub table: Option<Table>,
+    /// Is told how many steps it has judged.
+    pub progress: fn(u64),
 }
 
 impl Watch {
     /// For a whole trace.
     pub fn new(relation: TimedRelation, latency: Time) -> Watch {
-        Watch { relation, latency, channels: Channels::default(), start_at: None, table: None }
+        Watch {
+            relation,
+            latency,
+            channels: Channels::default(),
+            start_at: None,
+            table: None,
+            progress: |_| {},
+        }
     }
 }
 
 /// `name` is for messages.
-pub fn monitor(machine: &mut Machine<'_>, spec: ExprId, name: &str, log: impl Read, watch: &Watch) -> Run {
+pub fn monitor(
+    machine: &mut Machine<'_>,
+    spec: ExprId,
+    name: &str,
+    log: impl Read,
+    watch: &Watch,
+    review: Option<&mut Review>,
+) -> Run {
     let (started, mut run) = (Instant::now(), Run::default());
-    let judged = Instances::new(machine, spec, name, watch, &mut run).and_then(|mut instances| {
+    let judged = Instances::new(machine, spec, name, watch, &mut run, review).and_then(|mut instances| {
         let log = Lines::new(log);
         let read = match &watch.table {
             Some(table) => table.read(log, &mut instances),
             None => read_trace(log, &mut instances),
         };
-        read.and_then(|()| instances.finish()).map_err(|halt| instances.locate(halt))
+        let judged = read.and_then(|()| instances.finish()).map_err(|halt| instances.locate(halt));
+        instances.end_review();
+        judged
     });
     if let Err(halt) = judged {
         run.halt(&halt);

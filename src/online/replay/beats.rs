@@ -1,12 +1,11 @@
 //! A trace as what the tester did: inputs, each with the wait that followed it.
 
-use crate::eval::Evaluator;
 use crate::halt::Result;
 use crate::machine::Machine;
 use crate::online::Run;
 use crate::syntax::Direction;
 use crate::time::Time;
-use crate::trace::{Action, Entry, Fact, Stamped, TraceReader};
+use crate::trace::{Action, Entry, Fact, read_entries};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Beat {
@@ -34,15 +33,6 @@ pub enum Cue {
     End(Time),
 }
 
-pub(super) fn entries(eval: &mut Evaluator<'_>, trace: &str) -> Result<Vec<Entry>> {
-    let (mut reader, mut entries) = (TraceReader::default(), Vec::new());
-    for line in trace.split(['\n', '\r']) {
-        eval.budget.tick()?;
-        entries.extend(Stamped::read(line)?.map(|line| reader.entry(eval, &line)).transpose()?);
-    }
-    Ok(entries)
-}
-
 pub(super) fn is_input(machine: &Machine<'_>, action: &Action) -> bool {
     action.channel().and_then(|channel| machine.channel_direction(channel)) == Some(Direction::Input)
 }
@@ -50,7 +40,7 @@ pub(super) fn is_input(machine: &Machine<'_>, action: &Action) -> bool {
 /// The lines of a run up to its failure.
 pub fn cues(machine: &mut Machine<'_>, run: &mut Run) -> Result<Vec<Cue>> {
     let text = run.trace.text(&machine.eval)?;
-    let mut entries = entries(&mut machine.eval, &text)?;
+    let mut entries = read_entries(&mut machine.eval, &text)?;
     entries.truncate(run.blamed.map_or(usize::MAX, |blamed| blamed + 1));
     cues_of(machine, &entries)
 }

@@ -59,8 +59,14 @@ pub fn replay(
     replaying: &Replaying,
 ) -> Run {
     let started = Instant::now();
-    let original =
-        monitor(bench.machine, bench.spec, name, trace.as_bytes(), &Watch::new(bench.relation, Time::ZERO));
+    let original = monitor(
+        bench.machine,
+        bench.spec,
+        name,
+        trace.as_bytes(),
+        &Watch::new(bench.relation, Time::ZERO),
+        None,
+    );
     if original.verdict == Verdict::Error {
         return original;
     }
@@ -83,7 +89,7 @@ fn repeat(
     trace: &str,
     replaying: &Replaying,
 ) -> Result<Run> {
-    let entries = beats::entries(&mut bench.machine.eval, trace)?;
+    let entries = crate::trace::read_entries(&mut bench.machine.eval, trace)?;
     let whole = beats::beats(bench.machine, &entries)?;
     let cycles = Cycles::of(bench, &entries)?;
     let path = replaying.path.unwrap_or(cycles.paths());

@@ -67,7 +67,7 @@ pub fn shrink(bench: &mut Bench<'_, '_>, system: &mut dyn System, run: &mut Run,
         ..=LONGEST_TRACE => run
             .trace
             .text(&bench.machine.eval)
-            .and_then(|text| beats::entries(&mut bench.machine.eval, &text)),
+            .and_then(|text| crate::trace::read_entries(&mut bench.machine.eval, &text)),
         _ => Err(Halt::limit(format!("it has more than {LONGEST_TRACE} lines"))),
     };
     let (beats, entries) =
@@ -152,7 +152,7 @@ impl Shrinker<'_, '_, '_> {
         for _ in 0..self.plays_each {
             let Some(mut run) = self.failure(beats)? else { continue };
             let text = run.trace.text(&self.bench.machine.eval)?;
-            let entries = beats::entries(&mut self.bench.machine.eval, &text)?;
+            let entries = crate::trace::read_entries(&mut self.bench.machine.eval, &text)?;
             let beats = beats::beats(self.bench.machine, &entries)?;
             if weight(&beats) <= most {
                 (self.beats, self.entries, self.best) = (beats, entries, Some(run));

@@ -5,11 +5,12 @@
 //! all later ones, so a map only guesses; it learns which outcomes the system really has.
 
 use super::view::is_busy;
-use super::{Roam, Scene, whole};
+use super::{Roam, Scene};
 use crate::eval::{Term, Value};
 use crate::halt::Result;
 use crate::machine::{Label, Path, for_each_component};
 use crate::online::coverage::{Item, ItemId, Root};
+use crate::online::environment::whole;
 use crate::syntax::Direction;
 use crate::time::Time;
 use crate::track::{Ground, Offered, Walker};

@@ -14,7 +14,7 @@ pub use view::View;
 
 use super::coverage::{Coverage, Measure, Root};
 use super::environment::Environment;
-use crate::eval::{Term, Value};
+use crate::eval::Value;
 use crate::halt::Result;
 use crate::machine::{Label, Machine, Requirement};
 use crate::time::Time;
@@ -196,24 +196,4 @@ impl Scene<'_, '_> {
         let until = self.view.settles_at(self.machine).max(self.opens_at()?);
         until.map(|until| roam.pause(self.view, self.pace, Some(until))).transpose()
     }
-}
-
-/// The specification as one process with no counts for `within`, beside the environment if there
-/// is one. `members` holds a state of each requirement, and without it all stand at their start.
-pub fn whole(
-    machine: &mut Machine<'_>,
-    requirements: &[Requirement],
-    members: Option<Vec<Term>>,
-    environment: Option<&Environment>,
-) -> Result<Term> {
-    let at_start = members.is_none();
-    let members = members
-        .unwrap_or_else(|| requirements.iter().map(|requirement| requirement.impatient_start()).collect());
-    let members: Vec<_> = requirements
-        .iter()
-        .zip(members)
-        .map(|(requirement, start)| Requirement { start, ..requirement.clone() })
-        .collect();
-    let spec = machine.conjunction(&members)?;
-    environment.map_or(Ok(spec.clone()), |environment| environment.joined(machine, &spec, at_start))
 }

@@ -13,7 +13,7 @@ mod written;
 
 use super::order::cycles;
 use super::resolve::Node;
-use super::{Builtin, DefinitionId, Form, Program, Tag};
+use super::{Builtin, DefinitionId, Form, Meaning, Program, Tag};
 use crate::halt::{Problem, Span};
 use crate::syntax::{Claim, Dialect, Expr, ExprId, Name};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -46,6 +46,28 @@ struct Checker<'p> {
     problems: Vec<Problem>,
 }
 
+/// The types of a program's names.
+pub(super) struct Inferred {
+    types: Types,
+    definitions: Vec<(Ty, bool)>,
+    tags: Vec<Ty>,
+    locals: Vec<Ty>,
+}
+
+impl Inferred {
+    /// `None` where an error kept it from being found.
+    pub fn show(&self, program: &Program, meaning: Meaning) -> Option<String> {
+        let ty = match meaning {
+            Meaning::Global(id) => self.definitions[id.0 as usize].0,
+            Meaning::Tag(tag) => self.tags[tag.0 as usize],
+            Meaning::Local(symbol) | Meaning::Binds(symbol) => self.locals[symbol.0 as usize],
+            _ => return None,
+        };
+        let [text] = self.types.show(program, [ty]);
+        (ty != Ty::END).then_some(text)
+    }
+}
+
 /// Also marks the definitions that are processes, which are unfolded only on demand.
 pub(super) fn infer(program: &mut Program, groups: &[Vec<Node>]) -> Vec<Problem> {
     let (builtins, variables, dotted, compared, recursive, problems) = Default::default();
@@ -76,7 +98,8 @@ pub(super) fn infer(program: &mut Program, groups: &[Vec<Node>]) -> Vec<Problem>
     let processes: Vec<bool> = (0..program.definitions.len())
         .map(|index| checker.gives_process(DefinitionId(index as u32)))
         .collect();
-    let Checker { recursive, problems, .. } = checker;
+    let Checker { recursive, problems, types, definitions, tags, locals, .. } = checker;
+    program.types = Some(Inferred { types, definitions, tags, locals });
     program
         .definitions
         .iter_mut()

@@ -2,8 +2,8 @@
 
 use super::process::{DONE, Event, P, PATIENCE, VISIBLE, is_input};
 use super::steps::{Grid, S, Step};
+use crate::syntax::TimedRelation;
 use std::collections::{BTreeSet, HashSet, VecDeque};
-use tcsp::syntax::TimedRelation;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Observation {

@@ -1,14 +1,14 @@
 //! Damaged scripts get an answer or an error, in good time. `TCSP_CSPM` adds scripts to start from.
 
-use crate::support::{project, seeds};
+use crate::budget::{Budget, Limits};
+use crate::machine::Machine;
+use crate::properties::support::{project, seeds};
+use crate::report::{Severity, render};
+use crate::syntax::Script;
+use crate::typing::resolve;
 use fastrand::Rng;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use tcsp::budget::{Budget, Limits};
-use tcsp::machine::Machine;
-use tcsp::report::{Severity, render};
-use tcsp::syntax::Script;
-use tcsp::typing::resolve;
 
 const LONGEST: usize = 6_000;
 const HANG: Duration = Duration::from_secs(60);
@@ -79,13 +79,13 @@ fn damaged(all: &[String], random: &mut Rng) -> String {
 fn exercise(name: &str, text: &str) -> bool {
     let mut script = Script::default();
     if let Err(problem) = script.read(Path::new(name), text) {
-        assert!(render(&script.sources, &problem, Severity::Error).starts_with("error"));
+        assert!(render(&script.sources, &problem, Severity::Error, false).starts_with("error"));
         return false;
     }
     let program = match resolve(script) {
         Ok(program) => program,
         Err((sources, problems)) => {
-            assert!(render(&sources, &problems[0], Severity::Error).starts_with("error"));
+            assert!(render(&sources, &problems[0], Severity::Error, false).starts_with("error"));
             return false;
         }
     };
@@ -96,7 +96,7 @@ fn exercise(name: &str, text: &str) -> bool {
         .assertions
         .iter()
         .take(12)
-        .for_each(|assertion| drop(tcsp::check::check(&mut machine, assertion)));
+        .for_each(|assertion| drop(crate::check::check(&mut machine, assertion)));
     true
 }
 
@@ -108,7 +108,7 @@ fn no_script_panics_or_hangs() {
     let typed = seeds(1_500).filter(|&seed| {
         let (text, started) = (damaged(&all, &mut Rng::with_seed(seed)), Instant::now());
         let name = if seed % 2 == 0 { "m.csp" } else { "m.tcsp" };
-        let ended = std::panic::catch_unwind(|| tcsp::on_deep_stack(|| exercise(name, &text)));
+        let ended = std::panic::catch_unwind(|| crate::stack::on_deep_stack(|| exercise(name, &text)));
         assert!(started.elapsed() < HANG, "seed {seed} hangs as {name}:\n{text}");
         ended.unwrap_or_else(|_| panic!("seed {seed} panics as {name}:\n{text}"))
     });

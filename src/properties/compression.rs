@@ -1,9 +1,9 @@
 //! Compressions change no verdict, and really reduce.
 
-use crate::grid::process::script;
-use crate::random::{Features, Generator};
-use crate::support::{check, seeds};
-use tcsp::verdict::Verdict;
+use crate::properties::grid::process::script;
+use crate::properties::random::{Features, Generator};
+use crate::properties::support::{check, seeds};
+use crate::verdict::Verdict;
 
 const KINDS: [&str; 7] = ["explicate", "sbisim", "dbisim", "wbisim", "tau_loop_factor", "diamond", "normal"];
 

@@ -1,14 +1,14 @@
 //! Holds the zone engine and the tracker against the grid interpreter, on random processes.
 
-use crate::grid::observe::{self, Observation, Side, Standing};
-use crate::grid::process::{DONE, P, is_input, script};
-use crate::grid::steps::Grid;
-use crate::random::{Features, Generator};
-use crate::support::{check, seeds, with_machine};
-use tcsp::check::Outcome;
-use tcsp::syntax::TimedRelation::{self, *};
-use tcsp::time::Time;
-use tcsp::verdict::Verdict;
+use crate::check::Outcome;
+use crate::properties::grid::observe::{self, Observation, Side, Standing};
+use crate::properties::grid::process::{DONE, P, is_input, script};
+use crate::properties::grid::steps::Grid;
+use crate::properties::random::{Features, Generator};
+use crate::properties::support::{check, seeds, with_machine};
+use crate::syntax::TimedRelation::{self, *};
+use crate::time::Time;
+use crate::verdict::Verdict;
 
 const RELATIONS: [(TimedRelation, &str); 4] =
     [(Traces, "[TT="), (Failures, "[TF="), (FailuresOutputs, "[TFO="), (Ioco, "[IOCO=")];
@@ -199,12 +199,13 @@ fn monitor(
     latency: Time,
 ) -> (Verdict, Option<String>) {
     with_machine(source, &[&format!("P{process}")], |program, machine| {
-        let run = tcsp::online::monitor(
+        let run = crate::online::monitor(
             machine,
             program.expressions[0],
             "log",
             log.as_bytes(),
-            &tcsp::online::Watch::new(relation, latency),
+            &crate::online::Watch::new(relation, latency),
+            None,
         );
         (run.verdict, run.reason)
     })

@@ -1,9 +1,9 @@
 //! The algebraic laws of CSP and Timed CSP, on random operands.
 
-use crate::grid::process::CHANNELS;
-use crate::random::{Features, Generator};
-use crate::support::{check, seeds};
-use tcsp::verdict::Verdict;
+use crate::properties::grid::process::CHANNELS;
+use crate::properties::random::{Features, Generator};
+use crate::properties::support::{check, seeds};
+use crate::verdict::Verdict;
 
 /// These hold with and without time.
 const COMMON: &[(&str, &str)] = &[
@@ -96,9 +96,11 @@ fn finer_relations_imply_coarser_ones() {
     for (seed, (features, relations)) in seeds(150).flat_map(|seed| chains.map(|chain| (seed, chain))) {
         let definitions = Generator::pair(seed, features);
         let (spec, design) = (definitions.len() - 2, definitions.len() - 1);
-        let source = relations.iter().fold(crate::grid::process::script(&definitions), |text, relation| {
-            format!("{text}assert P{spec} {relation} P{design}\n")
-        });
+        let source = relations
+            .iter()
+            .fold(crate::properties::grid::process::script(&definitions), |text, relation| {
+                format!("{text}assert P{spec} {relation} P{design}\n")
+            });
         let verdicts: Vec<Verdict> = check(&source).iter().map(|(_, outcome)| outcome.verdict).collect();
         // Only the untimed models let a process that can terminate refuse its other offers.
         let may_differ = features == Features::Untimed && source.contains("SKIP");

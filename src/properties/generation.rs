@@ -1,18 +1,18 @@
 //! Holds generated suites against brute force: the grid interpreter, and random faulty machines.
 
-use crate::grid::observe::{self, Observation, Side, Standing, States};
-use crate::grid::process::{DONE, Event, P, VISIBLE, is_input, script};
-use crate::grid::steps::Grid;
-use crate::random::{Features, Generator};
-use crate::support::{check, seeds, with_machine};
+use crate::adapter::Player;
+use crate::generate::{Setting, Step, Suite, complete, cover};
+use crate::machine::Machine;
+use crate::online::{Bench, Timing, run_test};
+use crate::properties::grid::observe::{self, Observation, Side, Standing, States};
+use crate::properties::grid::process::{DONE, Event, P, VISIBLE, is_input, script};
+use crate::properties::grid::steps::Grid;
+use crate::properties::random::{Features, Generator};
+use crate::properties::support::{check, seeds, with_machine};
+use crate::syntax::TimedRelation::{self, *};
+use crate::time::Time;
+use crate::verdict::Verdict;
 use std::collections::{BTreeSet, HashSet, VecDeque};
-use tcsp::adapter::Player;
-use tcsp::generate::{Setting, Step, Suite, complete, cover};
-use tcsp::machine::Machine;
-use tcsp::online::{Bench, Timing, run_test};
-use tcsp::syntax::TimedRelation::{self, *};
-use tcsp::time::Time;
-use tcsp::verdict::Verdict;
 
 fn suite(source: &str, spec: &str, relation: TimedRelation, extra_states: Option<usize>) -> Option<Suite> {
     with_machine(source, &[spec], |program, machine| {
@@ -106,19 +106,20 @@ fn duties(side: &Side<'_>, states: &States, alphabet: &[Event]) -> (BTreeSet<Eve
 
 /// The terms that the specification may be in, whatever their timers show.
 fn class(side: &Side<'_>, states: &States) -> BTreeSet<String> {
-    let shown = states
-        .iter()
-        .map(|(state, _)| side.grid.steps(state))
-        .filter(|steps| steps.iter().any(|step| matches!(step.0, crate::grid::steps::Step::Visible(_))));
+    let shown = states.iter().map(|(state, _)| side.grid.steps(state)).filter(|steps| {
+        steps.iter().any(|step| matches!(step.0, crate::properties::grid::steps::Step::Visible(_)))
+    });
     let offers = |steps: Vec<_>| {
         format!(
             "{:?}",
             steps
                 .iter()
-                .filter_map(|(step, _): &(_, _)| if let crate::grid::steps::Step::Visible(event) = step {
-                    Some(*event)
-                } else {
-                    None
+                .filter_map(|(step, _): &(_, _)| {
+                    if let crate::properties::grid::steps::Step::Visible(event) = step {
+                        Some(*event)
+                    } else {
+                        None
+                    }
                 })
                 .collect::<BTreeSet<_>>()
         )
@@ -396,7 +397,7 @@ fn complete_suites_of_imported_machines_catch_ten_thousand_faulty_ones() {
     };
     let built_in = r#"digraph { a -> b [label="x/0"] a -> a [label="y/0"] b -> c [label="x/0"] b -> a [label="y/0"] c -> c [label="x/1"] c -> a [label="y/0"] }"#;
     for (dot, extra, most) in folder.iter().flat_map(read).chain([(built_in.to_owned(), 2, 40)]) {
-        let source = tcsp::convert::import_mealy(&dot, 0).expect("it is a Mealy machine");
+        let source = crate::convert::import_mealy(&dot, 0).expect("it is a Mealy machine");
         let suite = suite(&source, "Machine", Ioco, Some(extra)).expect("it is deterministic");
         assert!(suite.tests.len() <= most, "{} tests", suite.tests.len());
         let states: Vec<&str> = source.split("\n\n").filter(|part| part.starts_with("State_")).collect();

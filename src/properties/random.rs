@@ -1,6 +1,6 @@
 //! Random processes with finitely many states.
 
-use crate::grid::process::{Event, P, Process, Usage, Window};
+use crate::properties::grid::process::{Event, P, Process, Usage, Window};
 use fastrand::Rng;
 use std::rc::Rc;
 

@@ -1,10 +1,10 @@
 //! No reduction and no number of threads changes a verdict.
 
-use crate::grid::process::script;
-use crate::random::{Features, Generator};
-use crate::support::{check, check_with, seeds};
+use crate::properties::grid::process::script;
+use crate::properties::random::{Features, Generator};
+use crate::properties::support::{check, check_with, seeds};
+use crate::verdict::Verdict;
 use fastrand::Rng;
-use tcsp::verdict::Verdict;
 
 /// Automata in a ring, each with a private event and some that it shares.
 fn network(random: &mut Rng, count: usize, step: impl Fn(&mut Rng) -> String) -> String {
