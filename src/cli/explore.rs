@@ -251,10 +251,12 @@ impl Dialogue<'_> {
         self.situation.prospect = Default::default();
         self.situation = self.explorer.situation()?;
         let Some(Obstacle { entry, reason }) = obstacle? else { return self.show(MOST_LISTED) };
-        console::result(&printable(&format!(
-            "not possible: `{}`: {reason}\n",
-            excerpt(&entry.show(&self.explorer.machine.eval))
-        )));
+        let line = if has_moved {
+            format!(" at `{}`", excerpt(&entry.show(&self.explorer.machine.eval)))
+        } else {
+            String::new()
+        };
+        console::result(&printable(&format!("not possible{line}: {reason}\n")));
         if has_moved {
             self.show(MOST_LISTED)?;
         }

@@ -134,7 +134,9 @@ impl Draft<'_, '_> {
             _ => TimedRelation::Traces,
         };
         let subject = Subject { spec: assertion.processes()[0], relation };
-        self.picture(subject, &found.text(), found.timed, |review, machine| review.conclude(machine, None));
+        let is_timed =
+            found.timed && !matches!(assertion.claim, Claim::Refines { relation: Relation::Untimed(_), .. });
+        self.picture(subject, &found.text(), is_timed, |review, machine| review.conclude(machine, None));
         let steps = found.trace.iter().flat_map(|line| &line.spans);
         self.colouring.add(&Vec::from_iter(steps.map(|&span| Mark { span, hits: 1, is_unreachable: false })));
         self.remark(&found.specification, &format!("{index}: the specification stood here"));

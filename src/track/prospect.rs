@@ -25,6 +25,8 @@ pub struct Prospect {
 pub struct Countdown {
     /// `None` for the count of a `within`.
     pub span: Option<Span>,
+    /// The place of its requirement.
+    pub member: usize,
     pub low: Time,
     pub high: Option<Time>,
     /// The earliest start if `low` is not zero, and the latest if there is a `high`.
@@ -86,8 +88,8 @@ impl Prospect {
                 prospect.offers.extend((!stays.is_empty()).then(|| (offer.clone(), stays)));
             }
         }
-        for (requirement, forecast) in requirements.iter().zip(forecasts) {
-            prospect.add_timers(machine, requirement, forecast)?;
+        for (member, (requirement, forecast)) in requirements.iter().zip(forecasts).enumerate() {
+            prospect.add_timers(machine, (member, requirement), forecast)?;
         }
         Ok(prospect)
     }
@@ -100,7 +102,7 @@ impl Prospect {
     fn add_timers(
         &mut self,
         machine: &Machine<'_>,
-        requirement: &Requirement,
+        (member, requirement): (usize, &Requirement),
         forecast: &Forecast,
     ) -> Result<()> {
         let sources = &machine.program().sources;
@@ -123,6 +125,7 @@ impl Prospect {
                 let ([earliest, latest], high) = (forecast.start(config, clock)?, clocks[clock].limit);
                 let timer = Countdown {
                     span,
+                    member,
                     low,
                     high,
                     earliest: earliest.filter(|_| !low.is_zero()),

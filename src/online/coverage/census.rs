@@ -111,7 +111,10 @@ impl Coverage {
             for (event, target) in graph.get(term).filter(|_| seen.insert((last, term))).into_iter().flatten()
             {
                 match event {
-                    Some(event) => drop(self.know(Item::Pair(last, *event))),
+                    Some(event) => self
+                        .know(Item::Pair(last, *event))
+                        .into_iter()
+                        .for_each(|pair| self.items[pair as usize].is_possible = true),
                     None => waiting.push((last, target)),
                 }
             }

@@ -59,6 +59,8 @@ pub struct Count {
     pub attempts: u32,
     /// The step of the first hit.
     first: u64,
+    /// For a pair: whether the census found it.
+    is_possible: bool,
     span: Option<Span>,
 }
 

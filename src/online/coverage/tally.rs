@@ -98,7 +98,13 @@ impl Coverage {
             tally.missed.extend((first_hit.is_none() && tally.missed.len() < MOST_NAMED).then(name));
         };
         if !matches!(measure, Measure::Lines | Measure::Definitions) {
-            for (item, count) in self.items.iter().filter(|entry| measure.counts(entry.0)) {
+            // On a real clock, a plan may join two events that only crossed on their way.
+            let is_real = |count: &Count| {
+                measure != Measure::Pairs || !self.is_complete || count.is_possible || count.hits > 0
+            };
+            for (item, count) in
+                self.items.iter().filter(|(item, count)| measure.counts(item) && is_real(count))
+            {
                 add(count.first_hit(), &|| self.describe(eval, item, count));
             }
             tally.gains.sort_unstable();

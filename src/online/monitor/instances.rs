@@ -303,8 +303,7 @@ impl<'m, 'p> Instances<'m, 'p> {
         if let Some((key, instance)) = self.by_key.get_index_mut(instance) {
             self.run.trace = std::mem::take(&mut instance.trace);
             if let (Some(review), Some(follower)) = (&mut self.review, instance.follower.take()) {
-                let line = self.run.line.filter(|_| self.run.verdict == Verdict::Fail);
-                review.end(self.machine, *follower, line.map(|line| (line, self.latest)));
+                review.end(self.machine, *follower, self.run, self.latest);
             }
             if self.is_keyed {
                 self.run.reason =
@@ -341,7 +340,7 @@ impl<'m, 'p> Instances<'m, 'p> {
         self.settle_review();
         let only = self.by_key.pop().and_then(|only| only.1.follower).filter(|_| !self.is_keyed);
         if let (Some(review), Some(follower)) = (&mut self.review, only) {
-            review.end(self.machine, *follower, None);
+            review.end(self.machine, *follower, self.run, self.latest);
         }
     }
 

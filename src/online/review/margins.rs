@@ -2,7 +2,7 @@
 
 use crate::eval::Interval;
 use crate::halt::{Result, Span};
-use crate::machine::Machine;
+use crate::machine::{Machine, Requirement};
 use crate::syntax::Direction;
 use crate::time::Time;
 use crate::trace::{Action, Entry, Fact};
@@ -12,6 +12,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 const MOST_BOUNDS: usize = 500;
 /// How far back the event that started a timer is looked for.
 const MOST_STAMPS: usize = 256;
+
+type Ends = (Time, Option<Time>);
 
 pub struct Margin {
     pub span: Span,
@@ -73,10 +75,26 @@ fn lessen(least: &mut Option<Time>, value: Option<Time>) {
     *least = least.iter().copied().chain(value).min();
 }
 
+impl Margin {
+    fn add(&mut self, channel: &str, delay: Time, (low, high): Ends) -> Result<()> {
+        (self.low, self.high) = match self.outputs {
+            0 => (low, high),
+            _ => (self.low.min(low), self.high.into_iter().chain(high).max()),
+        };
+        self.outputs += 1;
+        self.channels.insert(channel.to_owned());
+        self.seen = Some(self.seen.map_or([delay; 2], |[least, most]| [least.min(delay), most.max(delay)]));
+        lessen(&mut self.spare[0], Some(delay.minus(low)?));
+        lessen(&mut self.spare[1], high.map(|high| high.minus(delay)).transpose()?);
+        Ok(())
+    }
+}
+
 impl Margins {
     pub fn note(
         &mut self,
         machine: &mut Machine<'_>,
+        requirements: &[Requirement],
         prospect: &Prospect,
         stamps: &Stamps,
         entry: &Entry,
@@ -90,30 +108,29 @@ impl Margins {
         let Some(window) = windows.iter().rfind(|window| window.low.0 <= entry.to).or(windows.first()) else {
             return Ok(());
         };
-        let (Some((timer, high)), info) = (cause(prospect, window), machine.program().tag(channel)) else {
-            return Ok(());
-        };
-        let Some(span) = timer.span.or(info.within.map(|within| machine.program().tree.span(within))) else {
-            return Ok(());
-        };
-        let (start, low, high) = match (stamps.start(timer), stamps.0.front()) {
-            (Some(start), _) => (start, timer.low, high),
-            (None, Some(&(_, _, last))) => {
-                (last, window.low.0.minus(last)?, window.high.map(|high| high.0.minus(last)).transpose()?)
+        let info = machine.program().tag(channel);
+        let own: Vec<&Countdown> = prospect
+            .timers
+            .iter()
+            .filter(|timer| requirements[timer.member].sees_channel(Some(channel)))
+            .collect();
+        for (timer, ends) in causes(&own, window) {
+            let Some(span) = timer.span.or(info.within.map(|within| machine.program().tree.span(within)))
+            else {
+                continue;
+            };
+            let (start, ends) = match (stamps.start(timer), stamps.0.front()) {
+                (Some(start), _) => (start, ends),
+                (None, Some(&(_, _, last))) => (
+                    last,
+                    (window.low.0.minus(last)?, window.high.map(|high| high.0.minus(last)).transpose()?),
+                ),
+                (None, None) => continue,
+            };
+            if let Some(margin) = self.row(span, timer) {
+                margin.add(&info.name, time.minus(start)?, ends)?;
             }
-            (None, None) => return Ok(()),
-        };
-        let (Some(margin), delay) = (self.row(span, timer), time.minus(start)?) else { return Ok(()) };
-        (margin.low, margin.high) = match margin.outputs {
-            0 => (low, high),
-            _ => (margin.low.min(low), margin.high.zip(high).map(|(one, other)| one.max(other))),
-        };
-        margin.outputs += 1;
-        margin.channels.insert(info.name.to_string());
-        margin.seen =
-            Some(margin.seen.map_or([delay; 2], |[least, most]| [least.min(delay), most.max(delay)]));
-        lessen(&mut margin.spare[0], Some(delay.minus(low)?));
-        lessen(&mut margin.spare[1], high.map(|high| high.minus(delay)).transpose()?);
+        }
         Ok(())
     }
 
@@ -151,13 +168,21 @@ impl Margins {
     }
 }
 
-/// The timer that closes or opens a window, and its upper bound with any `within` on top.
-fn cause<'p>(prospect: &'p Prospect, window: &Interval) -> Option<(&'p Countdown, Option<Time>)> {
+/// The timers that open or close a window, each with the bounds that it sets. Any `within` comes on top.
+fn causes<'c>(timers: &[&'c Countdown], window: &Interval) -> Vec<(&'c Countdown, Ends)> {
     let end = window.high.map(|high| high.0);
-    let count = prospect.timers.iter().find(|timer| timer.span.is_none() && timer.closes() == end);
+    let count = timers.iter().find(|timer| timer.span.is_none() && timer.closes() == end);
     let longer = |time: Option<Time>| time?.plus(count.and_then(|count| count.high).unwrap_or_default()).ok();
-    let timers = || prospect.timers.iter().filter(|timer| timer.span.is_some());
-    let closing = timers().find(|timer| end.is_some() && longer(timer.closes()) == end);
-    let timer = closing.or_else(|| timers().find(|timer| timer.opens() == Some(window.low.0)));
-    timer.map(|timer| (timer, longer(timer.high))).or(count.map(|count| (count, count.high)))
+    let cause = |&timer: &&'c Countdown| {
+        let closes = end.is_some() && longer(timer.closes()) == end;
+        let low = if timer.opens() <= Some(window.low.0) { timer.low } else { Time::ZERO };
+        (timer.span.is_some() && (closes || timer.opens() == Some(window.low.0)))
+            .then(|| (timer, (low, longer(timer.high).filter(|_| closes))))
+    };
+    let found: Vec<_> = timers.iter().filter_map(cause).collect();
+    if found.is_empty() {
+        Vec::from_iter(count.map(|&count| (count, (Time::ZERO, count.high))))
+    } else {
+        found
+    }
 }

@@ -14,13 +14,15 @@ pub use timeline::{Beat, Lane, Timeline};
 use super::coverage::{Coverage, Mark, Measure, Tally};
 use super::environment::Environment;
 use super::pursuit::FULL_CENSUS;
-use super::{Watch, monitor};
+use super::{Run, Watch, monitor};
+use crate::eval::Interval;
 use crate::halt::Result;
 use crate::machine::{Machine, Requirement};
 use crate::syntax::{ExprId, TimedRelation};
 use crate::time::Time;
 use crate::trace::{Action, Entry, Fact, read_entries};
-use crate::track::{Judge, Latency, Prospect, Ruling};
+use crate::track::{Judge, Latency, Prospect, Ruling, Symptom};
+use crate::verdict::Verdict;
 use margins::{Margins, Stamps};
 use timeline::MOST_BEATS;
 
@@ -91,17 +93,35 @@ impl Review {
     /// For a trace that is known to end in a violation. Unless `is_timed`, its times mean nothing.
     pub fn read_failure(&mut self, machine: &mut Machine<'_>, trace: &str, is_timed: bool) {
         self.read_session(machine, &mut trace.as_bytes());
-        let is_step = |entry: &Entry| entry.fact != Fact::Start && (is_timed || entry.fact != Fact::End);
-        self.timeline.beats.retain(|beat| is_step(&beat.entry) || beat.entry.fact == Fact::Start);
+        let is_step = |entry: &Entry| !matches!(entry.fact, Fact::Start | Fact::End);
+        let fits = !self.timeline.beats.iter().any(|beat| beat.is_violation);
         let followed = self.timeline.beats.iter().filter(|beat| is_step(&beat.entry)).count()
             + self.timeline.dropped as usize;
+        if !is_timed {
+            self.timeline.beats.retain(|beat| beat.entry.fact != Fact::End);
+            self.margins = Margins::default();
+        }
         for entry in
             read_entries(&mut machine.eval, trace).into_iter().flatten().filter(is_step).skip(followed)
         {
             self.timeline.push(Beat::new(machine, &Prospect::default(), entry, 0), MOST_BEATS);
         }
         let beats = &mut self.timeline.beats;
-        if !is_timed || !beats.iter().any(|beat| beat.is_violation) {
+        // What is wrong with a trace that fits, such as a deadlock, comes after it.
+        if let Some(time) =
+            beats.back().filter(|last| fits && last.entry.fact != Fact::End).map(|last| last.entry.to)
+        {
+            beats.push_back(Beat::new(machine, &Prospect::default(), Entry::at(time, Fact::End), 0));
+        }
+        if !is_timed {
+            // Only a window that is open throughout says anything without times.
+            let is_open = |window: &Interval| window.high.is_none() && window.low.0 == Time::ZERO;
+            for beat in beats.iter_mut().filter(|beat| !beat.windows.iter().all(|window| is_open(&window.1)))
+            {
+                (beat.windows, beat.deadline) = Default::default();
+            }
+        }
+        if fits || !is_timed {
             beats.iter_mut().rev().enumerate().for_each(|(from_end, beat)| beat.is_violation = from_end == 0);
         }
     }
@@ -206,8 +226,10 @@ impl Review {
         follower
             .timeline
             .push(Beat::new(scene.machine, &follower.prospect, entry.clone(), line), follower.most_beats);
-        let noted =
-            self.margins.note(scene.machine, &follower.prospect, &follower.stamps, entry).and_then(|()| {
+        let noted = self
+            .margins
+            .note(scene.machine, scene.requirements, &follower.prospect, &follower.stamps, entry)
+            .and_then(|()| {
                 if !matches!(ruling, Ruling::Fits) {
                     return Ok(());
                 }
@@ -227,15 +249,17 @@ impl Review {
         self.heed(harvested);
     }
 
-    /// Adds a session to the timeline. `violation` is the line at which it failed, and the time by then.
-    pub(super) fn end(
-        &mut self,
-        machine: &Machine<'_>,
-        mut follower: Follower,
-        violation: Option<(usize, Time)>,
-    ) {
-        if let Some((line, time)) = violation {
-            match follower.timeline.beats.iter_mut().rfind(|beat| beat.line == line) {
+    /// Adds a session to the timeline. `run` has its verdict, which fell by `time`.
+    pub(super) fn end(&mut self, machine: &Machine<'_>, mut follower: Follower, run: &Run, time: Time) {
+        if let Some(line) = run.line.filter(|_| run.verdict == Verdict::Fail) {
+            // A refusal is seen to fail only once time has passed.
+            let is_blamed = |beat: &&mut Beat| match run.symptom {
+                Some(Symptom::Refusal) => {
+                    beat.line <= line && matches!(beat.entry.fact, Fact::Refused { .. })
+                }
+                _ => beat.line == line,
+            };
+            match follower.timeline.beats.iter_mut().rfind(is_blamed) {
                 Some(beat) => beat.is_violation = true,
                 None => {
                     let silence = Beat::new(machine, &follower.prospect, Entry::at(time, Fact::End), line);

@@ -65,7 +65,8 @@ pub fn bounds(sources: &Sources, margins: &[Margin]) -> Markup {
             tr { @for title in ["Bound", "Allowed", "Outputs", "Seen", "", "Room before", "Room after", "Nearest input"] { th { (title) } } }
             @for margin in margins {
                 tr {
-                    td title=(printable(&excerpt(sources.line_text(margin.span).trim()))) { (printable(&sources.place(margin.span))) }
+                    @let place = printable(&sources.place(margin.span));
+                    td title=(printable(&excerpt(sources.line_text(margin.span).trim()))) { (place.rsplit('/').next().unwrap_or(&place)) }
                     td { (range(margin.low, margin.high)) }
                     td { @if margin.outputs > 0 { (margin.outputs) " on " code { (Vec::from_iter(margin.channels.iter().cloned()).join(", ")) } } }
                     td { @if let Some([least, most]) = margin.seen { (range(least, Some(most))) } }

@@ -13,6 +13,7 @@ use crate::online::{Findings, Timeline};
 use crate::verdict::Verdict;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+const MOST_OPEN: usize = 3;
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 /// The browser itself then keeps the page off the network.
@@ -78,10 +79,10 @@ impl Page {
         let (passed, others): (Vec<_>, Vec<_>) =
             self.results.iter().partition(|result| result.verdict == Verdict::Pass && self.results.len() > 1);
         html! {
-            @for result in &others {
+            @for (place, result) in others.iter().enumerate() {
                 @let (heading, details) = result.text.split_once('\n').unwrap_or((&result.text, ""));
-                section.result.(result.verdict.name()) {
-                    h2 { (printable(heading)) }
+                details.result.(result.verdict.name()) open[place < MOST_OPEN] {
+                    summary { @for (index, part) in printable(heading).split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
                     @if let Some(pictures) = &result.pictures { (picture(eval, &pictures.timeline)) }
                     @if !details.is_empty() { pre { (printable(details)) } }
                     @if let Some(pictures) = result.pictures.as_ref().filter(|_| self.whole.is_none()) {

@@ -143,9 +143,12 @@ class Timeline {
     return Math.min(Math.max(x, -1e4), 1e5);
   }
 
-  /** @param {number} index */
+  /** An output is stamped at the end of its interval. @param {number} index */
   at(index) {
-    return this.x(this.even.checked ? index : this.data.events[index][0]);
+    if (this.even.checked) return this.x(index);
+    const [from, to, fact] = this.data.events[index];
+    const [kind, , [lane]] = this.data.facts[fact];
+    return this.x(kind === "event" && this.data.lanes[lane][1] === "output" ? to : from);
   }
 
   /** A time in the wait after an event. @param {number} index @param {number} time @param {number} side 1 for the end of a window */
@@ -180,6 +183,7 @@ class Timeline {
 
   draw() {
     const { canvas, pen } = this;
+    if (canvas.clientWidth === 0) return;
     canvas.width = canvas.clientWidth * devicePixelRatio;
     canvas.height = canvas.clientHeight * devicePixelRatio;
     pen.scale(devicePixelRatio, devicePixelRatio);
@@ -242,11 +246,11 @@ class Timeline {
     const written = lanes.map(() => -Infinity);
     const isSparse = events.filter((_, index) => this.at(index) >= this.left && this.at(index) <= right).length < 400;
     let lastStart = -Infinity;
-    events.forEach(([, end, fact], index) => {
+    events.forEach(([start, end, fact], index) => {
       const [kind, text, own] = facts[fact];
       const x = this.at(index);
-      const to = this.even.checked ? x : this.x(end);
-      if (to < this.left - 100 || x > right) return;
+      const [from, to] = this.even.checked ? [x, x] : [this.x(start), this.x(end)];
+      if (to < this.left - 100 || from > right) return;
       if (kind === "start" && index > 0 && x - lastStart > 20) {
         pen.fillStyle = faint;
         pen.fillRect(x, TOP - 6, 1, lanes.length * LANE + 6);
@@ -257,7 +261,7 @@ class Timeline {
         const y = TOP + lane * LANE + 23.5;
         painted[lane] = to;
         pen.fillStyle = kind === "refusal" ? faint : inks[lane];
-        pen.fillRect(x, y - 1, to - x, 2);
+        pen.fillRect(from, y - 1, to - from, 2);
         if (kind === "refusal") pen.fillText("✕", x - 4, y + 4);
         else if (isSparse) pen.fill(new Path2D(`M${x - 4} ${y}a4 4 0 1 0 8 0a4 4 0 1 0 -8 0`));
         else pen.fillRect(x, y - 4, 1, 8);

@@ -46,8 +46,10 @@ pub fn json(eval: &Evaluator<'_>, timeline: &Timeline) -> String {
         let own: BTreeSet<usize> =
             beat.actions().iter().filter_map(|action| lanes.get_index_of(&action.channel())).collect();
         if beat.is_violation {
-            let miss = beat.miss().map_or(String::new(), |miss| format!(", {miss}"));
-            drawing.violations.push((index, format!("{text}{miss}")));
+            let plain = if kind == "end" { "it fails here" } else { &text };
+            drawing
+                .violations
+                .push((index, beat.miss().map_or(plain.to_owned(), |miss| format!("{text}, {miss}"))));
         }
         let fact = facts.insert_full((kind, texts.insert_full(text).0, own.into_iter().collect())).0;
         drawing.events.push((place(beat.entry.from), place(until), fact));
