@@ -69,6 +69,14 @@ impl<'s> RealSession<'s> {
         Ok(self.pace.latency.times(Time::whole(count))?)
     }
 
+    /// An observation in doubt may prove a failure with no further message, so a long wait is cut
+    /// short for it. That is never just before `until`, when an input may be due.
+    fn next_look(&self, until: Time) -> Result<Time> {
+        let is_in_doubt = !self.held.is_empty() || self.judge.in_doubt() > 0;
+        let has_room = self.now.plus(self.latencies(3)?)? < until;
+        Ok(if is_in_doubt && has_room { self.now.plus(self.pace.latency)? } else { until })
+    }
+
     /// Waits until the given time, or until something arrives.
     fn receive(&mut self, bench: &mut Bench<'_, '_>, until: Time) -> Result<(), Stop> {
         self.collect(bench, until)?;
@@ -211,7 +219,7 @@ impl Session for RealSession<'_> {
 
     fn listen(&mut self, bench: &mut Bench<'_, '_>, until: Time) -> Result<Option<(Time, Action)>, Stop> {
         while self.heard.is_empty() {
-            self.receive(bench, until)?;
+            self.receive(bench, self.next_look(until)?)?;
             if self.now >= until {
                 break;
             }

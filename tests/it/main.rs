@@ -13,6 +13,7 @@ mod example;
 mod explorer;
 mod library;
 mod logs;
+mod manual;
 mod mapped;
 mod monitoring;
 mod page;

@@ -70,10 +70,9 @@ fn server(model: &str, spec: &str, adapter: &str, options: &[&str]) -> Ran {
     example(&format!("servers/{model}"), spec, &[&["--adapter", &adapter], options].concat())
 }
 
-/// A busy machine may stall the tester, which is no fault of the system.
 #[track_caller]
 fn assert_conforms(ran: Ran) {
-    assert!(ran.status == 0 || (ran.status == 3 && ran.stdout.contains("kept from running")), "{ran:?}");
+    assert!(ran.status == 0 || ran.was_stalled(), "{ran:?}");
 }
 
 #[test]

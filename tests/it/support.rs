@@ -54,6 +54,11 @@ impl Folder {
 }
 
 impl Ran {
+    /// A busy machine may stall the tester, which is no fault of the system.
+    pub fn was_stalled(&self) -> bool {
+        self.status == 3 && self.stdout.contains("kept from running")
+    }
+
     pub fn of(command: &mut Command) -> Ran {
         let output = command.output().expect("the program starts");
         let text = |bytes| String::from_utf8(bytes).expect("the program writes UTF-8");
