@@ -159,3 +159,45 @@ fn joined_timers_change_no_verdict() {
     }
     assert!(reduced > 100, "{reduced}");
 }
+
+/// Stations wait for a hub that is often deaf. Whether an event can ever happen depends on the delays.
+fn star(random: &mut Rng) -> String {
+    let window = |random: &mut Rng| {
+        let from = [0, 0, 1, 3][random.usize(..4)];
+        format!("WAIT({from}, {})", from + random.u8(..3))
+    };
+    let mut source = "channel call : {0..2}\nchannel all\nchannel mark : {0..3}\n".to_owned();
+    for (station, state) in (0..3).flat_map(|station| [(station, 0), (station, 1)]) {
+        let again = ["STOP", "all -> S@_0", "all -> S@_1"][random.usize(..3)];
+        let body = format!("({} ; call.@ -> S@_{}) [] {again}", window(random), random.u8(..2));
+        source += &format!("S@_{state} = {body}\n").replace('@', &station.to_string());
+    }
+    for state in 0..4 {
+        let (next, other, station) = ((state + 1) % 4, random.u8(..4), random.u8(..3));
+        let (first, second) = (window(random), window(random));
+        let body = match random.u8(..5) {
+            0 => format!("{first} ; call.{station} -> H{next}"),
+            1 => format!("{first} ; all -> H{next}"),
+            2 => format!("(call?_ -> H{other}) [>[{}] mark.{state} -> H{next}", random.u8(1..4)),
+            3 => format!("call.{station} -> (({first} ; H{next}) [] call?_ -> H{other})"),
+            _ => format!("({first} ; all -> H{other}) [] ({second} ; mark.{state} -> H{next})"),
+        };
+        source += &format!("H{state} = {body}\n");
+    }
+    source + "Net = ((S0_0 [| {all} |] S1_0 [| {all} |] S2_0) [| {| call, all |} |] H0) \\ {| call, all |}\n"
+}
+
+#[test]
+fn blocked_timers_hide_no_state() {
+    let mut reduced = 0;
+    for seed in seeds(250) {
+        let mut source = star(&mut Rng::with_seed(seed)) + "assert Net :[deadlock free]\n";
+        for mark in 0..4 {
+            let others = format!("RUN(diff({{| mark |}}, {{mark.{mark}}}))");
+            source += &format!("assert {others} [T= Net\nassert {others} ||| mark.{mark} -> STOP [TT= Net\n");
+            source += &format!("assert {others} ||| (let P = mark.{mark} ->[4] P within P) [TT= Net\n");
+        }
+        reduced += assert_same_verdicts(seed, &source);
+    }
+    assert!(reduced > 500, "{reduced}");
+}

@@ -166,6 +166,7 @@ fn conclude(
 
 pub fn deadlock_freedom(machine: &mut Machine<'_>, attempt: &mut Attempt, process: &Term) -> Finding {
     let mut audit = Audit::new(Automaton::new(machine, attempt, process, TimedRelation::Failures, true)?);
+    audit.search.design.sees_offers = false;
     let found = audit.run(machine, Sought::Deadlock, usize::MAX);
     conclude(machine, attempt, &audit, found, "deadlock: no event, hidden step or timer is left")
 }

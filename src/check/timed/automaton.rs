@@ -5,7 +5,7 @@ use crate::eval::Term;
 use crate::halt::Result;
 use crate::machine::Numbering;
 use crate::machine::slot;
-use crate::machine::{Detail, Label, Machine, Network, Part, Scratch};
+use crate::machine::{Detail, Edge, Label, Machine, Network, Part, Scratch};
 use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Bound, Constraint, Scale, Zone};
 use smallvec::SmallVec;
@@ -55,7 +55,7 @@ pub struct Automaton {
     /// By component and state.
     scaled: Vec<Vec<Option<Box<[Scaled]>>>>,
     /// If not, every location has offers number 0.
-    sees_offers: bool,
+    pub sees_offers: bool,
     room: Room,
 }
 
@@ -147,11 +147,7 @@ impl Automaton {
         self.network.moves.for_each(locals, &mut self.room.scratch, |label, parts| {
             moves.push(Move { label, parts: SmallVec::from_slice(parts) })
         });
-        let is_joined = |step: &Move| {
-            step.label == Label::HIDDEN
-                && self.network.waits(step.parts[0])
-                && self.network.edge(locals, step.parts[0]).is_some_and(|edge| edge.timed && edge.is_early())
-        };
+        let is_joined = |step: &Move| self.joined_timer(locals, step).is_some();
         if moves.iter().any(is_joined) {
             // The step of a timer that was joined to its sequels is left out where time could not pass after it.
             let (mut is_urgent, mut hurried) = (false, SmallVec::<[u32; 32]>::new());
@@ -176,6 +172,45 @@ impl Automaton {
             });
         }
         Ok(moves)
+    }
+
+    /// For an observer that sees neither time nor offers. A timer that was joined to its sequels, and
+    /// whose sequels are blocked, runs out on its own only so that more time can pass. Its step is
+    /// left out if `zone` has all the readings that this could add. Each of those is simulated by a
+    /// real one, from which the timer can still run out, so the node stands for the states after it too.
+    pub fn spare_blocked_timers(&self, state: u32, zone: &Zone, moves: &mut Vec<Move>) {
+        let locals = self.states.get(state);
+        let is_blocked = |step: &Move| {
+            self.joined_timer(locals, step)
+                .is_some_and(|edge| edge.carry().is_empty() && edge.guards().iter().all(|guard| !guard.upper))
+        };
+        let blocked: SmallVec<[u32; 32]> =
+            moves.iter().filter(|step| is_blocked(step)).map(|step| step.parts[0].component).collect();
+        // With no other move, a deadlock lies behind them.
+        if blocked.is_empty() || blocked.len() == moves.len() {
+            return;
+        }
+        let owners = (0..locals.len()).flat_map(|component| {
+            std::iter::repeat_n(component as u32, self.network.behaviour(locals, component).clocks.len())
+        });
+        let owners: SmallVec<[u32; 32]> = owners.collect();
+        let others: SmallVec<[_; 16]> =
+            self.limits(state).filter(|limit| !blocked.contains(&owners[limit.left - 1])).collect();
+        let mut later = zone.clone();
+        if others.iter().all(|&limit| later.constrain(limit)) {
+            later.elapse_within(&others);
+            if zone.includes(&later) {
+                moves.retain(|step| !is_blocked(step));
+            }
+        }
+    }
+
+    /// The edge of a move that is the step of a timer alone, if that was also joined to its sequels.
+    fn joined_timer(&self, locals: &[u32], step: &Move) -> Option<&Edge> {
+        let part = step.parts[0];
+        let edge = (step.label == Label::HIDDEN && self.network.waits(part))
+            .then(|| self.network.edge(locals, part))?;
+        edge.filter(|edge| edge.timed && edge.is_early())
     }
 
     pub fn may_be_instant(&self, state: u32, step: &Move) -> bool {

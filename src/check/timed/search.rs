@@ -179,11 +179,14 @@ impl<O: Observer> Search<O> {
         node: u32,
         mut taken: impl FnMut(Move, u32),
     ) -> Result<()> {
-        let Node { state, known, zone: Some(ref zone), .. } = self.nodes[node as usize] else {
+        let Node { state, known, zone: Some(ref zone), ref branch, .. } = self.nodes[node as usize] else {
             return Ok(());
         };
-        let zone = zone.zone();
-        for step in self.design.moves(machine, state)? {
+        let (zone, mut moves) = (zone.zone(), self.design.moves(machine, state)?);
+        if !self.design.sees_offers && branch.cell.is_none() {
+            self.design.spare_blocked_timers(state, &zone, &mut moves);
+        }
+        for step in moves {
             machine.eval.budget.tick()?;
             if let Some((target, next)) = self.design.fire(machine, state, &zone, &step)? {
                 self.transitions += 1;
