@@ -11,7 +11,8 @@ const NANOS: i64 = 1_000_000_000;
 /// Longer decimals are noise from floating point, and are rounded to nanoseconds.
 const EXACT_PLACES: usize = 12;
 
-/// Always in lowest terms, so equal times have equal fields.
+/// A whole number has the denominator 1. A count of nanoseconds that fits has [`NANOS`], so that the
+/// usual sums need no gcd. Any other is in lowest terms. So equal times have equal fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Time {
     numer: i64,
@@ -42,28 +43,46 @@ impl Time {
     }
 
     pub fn from_nanos(nanos: i64) -> Time {
-        Time::decimal(nanos, 9)
+        if nanos % NANOS == 0 { Time::whole(nanos / NANOS) } else { Time { numer: nanos, denom: NANOS } }
     }
 
-    /// `digits / 10^places`, reduced without a general gcd: logs bring millions of these.
-    fn decimal(digits: i64, places: u32) -> Time {
-        let twos = digits.trailing_zeros().min(places);
-        let (mut numer, mut fives) = (digits >> twos, places);
-        while fives >= 3 && numer % 125 == 0 {
-            (numer, fives) = (numer / 125, fives - 3);
-        }
-        while fives > 0 && numer % 5 == 0 {
-            (numer, fives) = (numer / 5, fives - 1);
-        }
-        Time { numer, denom: 5i64.pow(fives) << (places - twos) }
+    /// `per_second` must be positive.
+    #[inline]
+    pub(super) fn from_ticks(count: i64, per_second: i64) -> Time {
+        let nanos = nanos_in_a_tick(per_second).and_then(|tick| count.checked_mul(tick));
+        nanos.map_or_else(|| Time::new(count, per_second), Time::from_nanos)
     }
 
+    /// `None` if it is no whole number of such ticks.
+    #[inline]
+    pub(super) fn ticks(self, per_second: i64) -> Option<Result<i64, Overflow>> {
+        // Division is slow, and most times are whole seconds or in the finest unit.
+        let factor = match self.denom {
+            1 => per_second,
+            denom if denom == per_second => 1,
+            _ => {
+                if let Some((nanos, tick)) = self.nanos().zip(nanos_in_a_tick(per_second)) {
+                    return (nanos % tick == 0).then_some(Ok(nanos / tick));
+                }
+                let (numer, denom) = self.ratio().into_raw();
+                return (per_second % denom == 0)
+                    .then(|| numer.checked_mul(per_second / denom).ok_or(Overflow));
+            }
+        };
+        Some(self.numer.checked_mul(factor).ok_or(Overflow))
+    }
+
+    pub(super) fn is_at_most(self, ticks: i64, per_second: i64) -> bool {
+        self <= Time { numer: ticks, denom: per_second }
+    }
+
+    /// In lowest terms.
     pub fn numer(self) -> i64 {
-        self.numer
+        *self.ratio().numer()
     }
 
     pub fn denom(self) -> i64 {
-        self.denom
+        *self.ratio().denom()
     }
 
     pub fn is_zero(self) -> bool {
@@ -74,37 +93,44 @@ impl Time {
         self.numer < 0
     }
 
+    #[inline]
     pub fn plus(self, other: Time) -> Result<Time, Overflow> {
-        match (self.denom, other.denom) {
-            _ if other.is_zero() => Ok(self),
-            _ if self.is_zero() => Ok(other),
-            (1, 1) => Time::checked(self.numer.checked_add(other.numer).map(Ratio::from_integer)),
-            _ => match self.nanos().zip(other.nanos()).and_then(|(own, others)| own.checked_add(others)) {
-                Some(sum) => Ok(Time::from_nanos(sum)),
-                None => Time::checked(self.ratio().checked_add(&other.ratio())),
-            },
+        let sum = match (self.denom, other.denom) {
+            (1, 1) => self.numer.checked_add(other.numer).map(Time::whole),
+            _ => self
+                .nanos()
+                .zip(other.nanos())
+                .and_then(|(own, others)| own.checked_add(others))
+                .map(Time::from_nanos),
+        };
+        sum.filter(|sum| sum.numer != i64::MIN).map_or_else(|| self.in_general(other, Ratio::checked_add), Ok)
+    }
+
+    #[inline]
+    fn nanos(self) -> Option<i64> {
+        match self.denom {
+            NANOS => Some(self.numer),
+            1 => self.numer.checked_mul(NANOS),
+            _ => None,
         }
     }
 
-    fn nanos(self) -> Option<i64> {
-        let denom = u32::try_from(self.denom).ok().filter(|&denom| (NANOS as u32).is_multiple_of(denom))?;
-        self.numer.checked_mul((NANOS as u32 / denom).into())
-    }
-
+    #[inline]
     pub fn minus(self, other: Time) -> Result<Time, Overflow> {
         self.plus(-other)
     }
 
     pub fn times(self, other: Time) -> Result<Time, Overflow> {
-        if self.is_zero() || other.is_zero() {
-            Ok(Time::ZERO)
-        } else {
-            Time::checked(self.ratio().checked_mul(&other.ratio()))
+        let product = self.numer.checked_mul(other.numer).filter(|&product| product != i64::MIN);
+        match (self.denom, other.denom, product) {
+            (1, 1, Some(product)) => Ok(Time::whole(product)),
+            (1, NANOS, Some(product)) | (NANOS, 1, Some(product)) => Ok(Time::from_nanos(product)),
+            _ => self.in_general(other, Ratio::checked_mul),
         }
     }
 
     pub fn over(self, other: Time) -> Result<Time, Overflow> {
-        Time::checked(self.ratio().checked_div(&other.ratio()))
+        self.in_general(other, Ratio::checked_div)
     }
 
     pub fn floor(self) -> i64 {
@@ -209,7 +235,10 @@ impl Time {
         }
         let fraction = fraction.trim_end_matches('0');
         if fraction.len() <= exact_places {
-            return Some(Time::decimal(digits(digits(0, whole)?, fraction)?, fraction.len() as u32));
+            return Some(Time::from_ticks(
+                digits(digits(0, whole)?, fraction)?,
+                10i64.pow(fraction.len() as u32),
+            ));
         }
         let (kept, dropped) = fraction.split_at_checked(9)?;
         if !dropped.bytes().all(|byte| byte.is_ascii_digit()) {
@@ -221,21 +250,52 @@ impl Time {
 
     /// How many decimal places write this exactly, if few enough do.
     fn places(self) -> Option<u32> {
-        (0..=EXACT_PLACES as u32).find(|&places| 10i64.pow(places) % self.denom == 0)
+        match self.denom {
+            NANOS => {
+                let shorter =
+                    std::iter::successors(Some(self.numer), |rest| (rest % 10 == 0).then_some(rest / 10));
+                Some(10 - shorter.count() as u32)
+            }
+            denom => (0..=EXACT_PLACES as u32).find(|&places| 10i64.pow(places) % denom == 0),
+        }
     }
 
+    /// In lowest terms.
+    #[inline]
     fn ratio(self) -> Ratio<i64> {
-        Ratio::new_raw(self.numer, self.denom)
+        if self.denom != NANOS {
+            return Ratio::new_raw(self.numer, self.denom);
+        }
+        let twos = self.numer.trailing_zeros().min(9);
+        let (mut numer, mut denom) = (self.numer >> twos, NANOS >> twos);
+        while numer % 5 == 0 && denom % 5 == 0 {
+            (numer, denom) = (numer / 5, denom / 5);
+        }
+        Ratio::new_raw(numer, denom)
     }
 
     fn from_ratio(ratio: Ratio<i64>) -> Time {
-        Time { numer: *ratio.numer(), denom: *ratio.denom() }
+        let (numer, denom) = ratio.into_raw();
+        let nanos = nanos_in_a_tick(denom).and_then(|tick| numer.checked_mul(tick));
+        nanos.filter(|&nanos| nanos != i64::MIN).map_or(Time { numer, denom }, Time::from_nanos)
     }
 
-    fn checked(ratio: Option<Ratio<i64>>) -> Result<Time, Overflow> {
+    #[inline(never)]
+    fn in_general(
+        self,
+        other: Time,
+        operation: fn(&Ratio<i64>, &Ratio<i64>) -> Option<Ratio<i64>>,
+    ) -> Result<Time, Overflow> {
         // The least integer has no negation.
-        ratio.filter(|ratio| *ratio.numer() != i64::MIN).map(Time::from_ratio).ok_or(Overflow)
+        let result = operation(&self.ratio(), &other.ratio()).filter(|ratio| *ratio.numer() != i64::MIN);
+        result.map(Time::from_ratio).ok_or(Overflow)
     }
+}
+
+#[inline]
+fn nanos_in_a_tick(per_second: i64) -> Option<i64> {
+    let per_second = u32::try_from(per_second).ok()?;
+    (NANOS as u32).is_multiple_of(per_second).then(|| (NANOS as u32 / per_second).into())
 }
 
 /// Appends decimal digits to `start`.
@@ -291,11 +351,12 @@ impl PartialOrd for Time {
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.places() {
-            None => write!(f, "{}/{}", self.numer, self.denom),
+            None => write!(f, "{}", self.ratio()),
             Some(0) => write!(f, "{}", self.numer),
             Some(places) => {
                 let (size, denom) = (self.numer.unsigned_abs(), self.denom.unsigned_abs());
-                let fraction = size % denom * (10u64.pow(places) / denom);
+                let fraction =
+                    (u128::from(size % denom) * u128::from(10u64.pow(places)) / u128::from(denom)) as u64;
                 let sign = if self.is_negative() { "-" } else { "" };
                 write!(f, "{sign}{}.{fraction:0width$}", size / denom, width = places as usize)
             }
@@ -322,6 +383,42 @@ mod tests {
             ("1798884000.123456789", "1798884000.123456789"),
         ] {
             assert_eq!(Time::parse(text).map(|time| time.to_string()).as_deref(), Some(shown));
+        }
+    }
+
+    #[test]
+    fn arithmetic_is_that_of_fractions_and_equal_times_are_equal() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut draw = || {
+            let denom = [1, 1, 3, 8, 1_000, NANOS, NANOS, 7 * NANOS, 1_000 * NANOS][random.usize(..9)];
+            Ratio::new(
+                (random.i64(..) >> random.u32(1..64)) / 1_000 * [1_000, 125, 1][random.usize(..3)],
+                denom,
+            )
+        };
+        let exact = |time: Time| Ratio::new_raw(i128::from(time.numer()), i128::from(time.denom()));
+        for _ in 0..50_000 {
+            let ratios = [draw(), draw()];
+            let [one, other] = ratios.map(Time::from_ratio);
+            assert_eq!([one, other].map(|time| time.ratio().into_raw()), ratios.map(Ratio::into_raw));
+            assert_eq!(one.cmp(&other), ratios[0].cmp(&ratios[1]));
+            for (result, right, fits) in [
+                (one.plus(other), exact(one).checked_add(&exact(other)), ratios[0].checked_add(&ratios[1])),
+                (one.times(other), exact(one).checked_mul(&exact(other)), ratios[0].checked_mul(&ratios[1])),
+            ] {
+                let Ok(time) = result else {
+                    assert_eq!(fits, None);
+                    continue;
+                };
+                assert_eq!((Some(exact(time)), time), (right, Time::new(time.numer(), time.denom())));
+            }
+            let per_second = *ratios[1].denom();
+            let count = exact(one) * i128::from(per_second);
+            let ticks = count.is_integer().then(|| i64::try_from(count.to_integer()).map_err(|_| Overflow));
+            assert_eq!(one.ticks(per_second), ticks);
+            assert!(
+                ticks.and_then(Result::ok).is_none_or(|ticks| Time::from_ticks(ticks, per_second) == one)
+            );
         }
     }
 

@@ -12,27 +12,17 @@ impl Scale {
 
     #[inline]
     pub fn ticks(self, time: Time) -> Result<i64> {
-        // Division is slow, and most times are whole seconds or in the finest unit.
-        let factor = match time.denom() {
-            1 => self.0,
-            denom if denom == self.0 => 1,
-            denom => self.0 / denom,
-        };
-        if factor * time.denom() != self.0 {
-            return Err(Retry::Scale(time.denom()).into());
-        }
-        let ticks = time.numer().checked_mul(factor);
-        Ok(ticks.filter(|ticks| ticks.unsigned_abs() <= Bound::MOST_TICKS as u64).ok_or(Overflow)?)
+        let ticks = time.ticks(self.0).ok_or_else(|| Retry::Scale(time.denom()))??;
+        Ok(Some(ticks).filter(|ticks| ticks.unsigned_abs() <= Bound::MOST_TICKS as u64).ok_or(Overflow)?)
     }
 
     /// Whether a bound can be as long as this.
     pub fn spans(self, time: Time) -> bool {
-        i128::from(time.numer()) * i128::from(self.0)
-            <= i128::from(Bound::MOST_TICKS) * i128::from(time.denom())
+        time.is_at_most(Bound::MOST_TICKS, self.0)
     }
 
     pub fn time(self, ticks: i64) -> Time {
-        if self.0 == 1_000_000_000 { Time::from_nanos(ticks) } else { Time::new(ticks, self.0) }
+        Time::from_ticks(ticks, self.0)
     }
 
     /// Makes room for `denominator`, and returns the factor by which every count of ticks grows.

@@ -40,6 +40,10 @@ impl<K: Clone + Eq + Hash> Pool<K> {
     /// Widens `config` first.
     pub fn add(&mut self, stepper: &mut Stepper<'_, '_>, key: &K, config: Config) -> Result<()> {
         stepper.machine.eval.budget.tick()?;
+        if !config.behaviour.clocks.iter().any(Stepper::widens) {
+            self.insert(key.clone(), config);
+            return Ok(());
+        }
         let Config { term, behaviour, zone, trail } = config;
         for zone in stepper.widen(zone, &behaviour.clocks)? {
             self.insert(

@@ -98,13 +98,17 @@ impl Stepper<'_, '_> {
     pub fn widen(&self, zone: Zone, clocks: &[Clock]) -> Result<SmallVec<[Zone; 1]>> {
         let mut zones: SmallVec<[Zone; 1]> = smallvec![zone];
         for (index, clock) in clocks.iter().enumerate() {
-            if !clock.exact && (clock.limit.is_none() || clock.lower.is_none()) {
+            if Stepper::widens(clock) {
                 for zone in std::mem::take(&mut zones) {
                     self.widen_clock(zone, self.references + index + 1, clock, &mut zones)?;
                 }
             }
         }
         Ok(zones)
+    }
+
+    pub fn widens(clock: &Clock) -> bool {
+        !clock.exact && (clock.limit.is_none() || clock.lower.is_none())
     }
 
     fn widen_clock(
