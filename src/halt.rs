@@ -150,6 +150,22 @@ pub fn excerpt(text: &str) -> String {
     }
 }
 
+/// The end of a sentence about an unknown name.
+pub fn suggestion(near: Option<&str>) -> String {
+    near.map_or(String::new(), |other| format!("; did you mean `{other}`?"))
+}
+
+/// Quotes the first few names. `last` stands before the last one.
+pub fn list(names: &[String], last: &str) -> String {
+    const MOST: usize = 6;
+    let mut quoted: Vec<String> = names.iter().take(MOST).map(|name| format!("`{name}`")).collect();
+    quoted.extend((names.len() > MOST).then(|| format!("{} more", names.len() - MOST)));
+    match quoted.split_last() {
+        Some((end, start)) if !start.is_empty() => format!("{}{last} {end}", start.join(", ")),
+        _ => quoted.concat(),
+    }
+}
+
 /// The candidate that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let lower = name.to_lowercase();

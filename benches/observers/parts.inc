@@ -22,4 +22,4 @@ Gap(triggers, responses, earliest, latest, restarts, strict) =
   within (union(triggers, responses), Idle)
 
 -- One observer at a time, which keeps the export small.
-Watched(P, observers) = |~| (events, Observer) : observers @ P [| events |] Observer
+Watched(P, observers) = |~| (events, Observer) : set(observers) @ P [| events |] Observer

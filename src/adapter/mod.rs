@@ -13,6 +13,7 @@ mod stopwatch;
 pub use mapped::{Mapped, Mapping};
 pub use player::Player;
 pub use program::Program;
+pub use protocol::echoed;
 pub use serve::serve;
 
 use crate::halt::Result;

@@ -2,6 +2,7 @@
 
 use crate::halt::{Halt, Problem, Result, excerpt};
 use crate::time::Time;
+use crate::trace::first_word;
 
 #[derive(Debug, PartialEq)]
 pub enum Line<'l> {
@@ -55,8 +56,8 @@ pub fn parse(text: &str) -> Result<Line<'_>> {
     })
 }
 
-pub fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+pub fn echoed(input: &str) -> Halt {
+    Halt::error(format!("the adapter wrote `{input}`, which is an input; does it echo what it reads?"))
 }
 
 pub fn unexpected(text: &str, expected: &str) -> Halt {

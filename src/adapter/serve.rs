@@ -1,10 +1,10 @@
 //! The adapter's side of the line protocol, for a model.
 
 use super::lines::{Lines, Next};
-use super::protocol::first_word;
 use super::{Message, Player, System, VirtualTime};
 use crate::halt::{Halt, Result, excerpt};
 use crate::time::Time;
+use crate::trace::first_word;
 use std::io::{BufWriter, Read, Write};
 use std::os::fd::AsRawFd;
 use std::time::Instant;

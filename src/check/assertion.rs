@@ -75,7 +75,7 @@ pub fn check(machine: &mut Machine<'_>, assertion: &Assertion) -> Outcome {
             assertion.claim,
             Claim::Refines { relation: Relation::Timed(_) | Relation::Refusals { .. }, .. }
         );
-    machine.see_only_failures(is_plain && machine.program().sees_only_failures(assertion.processes()));
+    machine.see_only_failures(is_plain && machine.program().can_use_normal_forms(assertion.processes()));
     let (mut finding, mut outcome) = with_attempts(|attempt| decide(machine, attempt, assertion));
     if finding.as_ref().is_err_and(|halt| matches!(halt.retry(), Some(Retry::Unclocked | Retry::Undecided))) {
         outcome = Outcome::default();

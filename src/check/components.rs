@@ -167,7 +167,7 @@ fn run_with(machine: &mut Machine<'_>, term: &Term, trace: &[Label]) -> Result<O
         network.prepare(machine, &state[..width])?;
         network.moves.for_each(&state[..width], &mut scratch, |label, parts| {
             let mut next = state.clone();
-            parts.iter().for_each(|part| next[part.component as usize] = part.target);
+            Part::apply_all(parts, &mut next);
             next[width] += u32::from(label == wanted);
             if [wanted, Label::HIDDEN].contains(&label) && states.number(&next) as usize == arrivals.len() {
                 arrivals.push((number, label, parts.to_vec()));

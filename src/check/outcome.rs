@@ -4,6 +4,9 @@ use super::Moment;
 use crate::halt::{Problem, Span};
 use crate::verdict::Verdict;
 
+pub(super) const DIVERGENCE: &str = "divergence: after this, hidden steps can go on for ever";
+pub(super) const TIMED_DEADLOCK: &str = "deadlock: no event, hidden step or timer is left";
+
 #[derive(Debug, Default)]
 pub struct Outcome {
     pub verdict: Verdict,

@@ -1,8 +1,8 @@
 //! `tcsp check`.
 
 use super::arguments::{Check, Format};
+use super::aut::Systems;
 use super::console::{self, Refused};
-use super::systems::Systems;
 use super::{load, progress};
 use crate::budget::{Budget, Limits};
 use crate::halt::Problem;

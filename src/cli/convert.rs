@@ -23,10 +23,7 @@ pub fn export(arguments: &Export, allocated: fn() -> usize) -> Result<Verdict, R
 pub fn import(arguments: &Import) -> Result<Verdict, Refused> {
     let mut sources = Sources::default();
     if convert::is_aut(&arguments.file) {
-        let read = convert::Aut::read(
-            &arguments.file,
-            &Budget::new(Limits { memory: 4 << 30, ..Limits::default() }),
-        );
+        let read = convert::Aut::read(&arguments.file, &Budget::new(Limits::usual()));
         let written =
             read.and_then(|system| Ok(console::deliver(arguments.output.as_deref(), &system.to_script())?));
         return written

@@ -55,6 +55,9 @@ impl Keeping {
         usual: Option<PathBuf>,
     ) -> Vec<(&'static str, String)> {
         let (program, mut saved) = (machine.program(), Vec::new());
+        if run.verdict == Verdict::Error && run.steps == 0 {
+            return saved;
+        }
         let spec = program.tree.span(program.expressions[0]);
         let heading = format!(
             "-- {} under {}, seed {}: {}",

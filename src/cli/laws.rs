@@ -2,7 +2,7 @@
 
 use super::arguments::{Common, Format, SystemArguments, duration};
 use super::console::{self, Refused};
-use super::{load, progress, system};
+use super::{interrupt, load, progress, system};
 use crate::budget::Budget;
 use crate::machine::Machine;
 use crate::online::{LawSettings, examine};
@@ -36,8 +36,8 @@ pub fn laws(arguments: &Laws, allocated: fn() -> usize) -> Result<Verdict, Refus
     let against = arguments.system.against.as_deref().map(|process| ("--against", process));
     let program = load::model(&arguments.file, against.as_slice(), format)?;
     let give_up = |halt| console::give_up(&program.sources, halt, format);
-    let limits = system::interruptible(arguments.common.limits(allocated))
-        .map_err(|problem| give_up(problem.into()))?;
+    let limits =
+        interrupt::heed(arguments.common.limits(allocated)).map_err(|problem| give_up(problem.into()))?;
     let mut system =
         system::open(&arguments.system, &program, TimedRelation::Ioco, seed, limits).map_err(give_up)?;
     let (mut machine, rounds) = (Machine::new(&program, Budget::new(limits)), std::cell::Cell::new(0));

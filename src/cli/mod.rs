@@ -1,10 +1,12 @@
 //! Arguments, output and exit status. No other module prints or exits.
 
 mod arguments;
+mod aut;
 mod check;
 mod console;
 mod convert;
 mod explore;
+mod interrupt;
 mod keeping;
 mod laws;
 mod load;
@@ -18,7 +20,6 @@ mod run;
 mod steering;
 mod suites;
 mod system;
-mod systems;
 mod watch;
 
 use crate::report::printable;

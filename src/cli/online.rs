@@ -4,7 +4,7 @@ use super::arguments::{ClockName, Format, Monitor, RelationName, Replay, Serve, 
 use super::console::{self, Refused};
 use super::keeping::Origin;
 use super::model::Model;
-use super::{progress, system};
+use super::{interrupt, progress, system};
 use crate::adapter::{self, Player};
 use crate::budget::Budget;
 use crate::halt::{Halt, Problem};
@@ -34,7 +34,7 @@ pub fn test(arguments: &Test, allocated: fn() -> usize) -> Result<Verdict, Refus
         .probe()
         .and_then(|()| arguments.junit.as_deref().map_or(Ok(()), console::probe_file))
         .map_err(refuse)?;
-    let limits = system::interruptible(arguments.common.limits(allocated)).map_err(refuse)?;
+    let limits = interrupt::heed(arguments.common.limits(allocated)).map_err(refuse)?;
     let mut system = system::open(&arguments.system, &program, relation, seed, limits)
         .map_err(|halt| console::give_up(&program.sources, halt, format))?;
     let (draft, journal) =
@@ -112,7 +112,7 @@ pub fn replay(arguments: &Replay, allocated: fn() -> usize) -> Result<Verdict, R
     let (saved_relation, saved_seed) = heading(&trace).unzip();
     let relation = arguments.relation.or(saved_relation).map_or(TimedRelation::Ioco, TimedRelation::from);
     let (seed, timing) = (arguments.system.seed_or(saved_seed), arguments.system.timing(None));
-    let limits = system::interruptible(arguments.common.limits(allocated)).map_err(refuse)?;
+    let limits = interrupt::heed(arguments.common.limits(allocated)).map_err(refuse)?;
     let mut system = system::open(&arguments.system, &program, relation, seed, limits).map_err(give_up)?;
     let mut machine = Machine::new(&program, Budget::new(limits));
     machine.eval.quiescence = arguments.erasing.quiescence();

@@ -2,7 +2,7 @@
 
 use super::arguments::Format;
 use super::console::{self, Refused};
-use super::{progress, system};
+use super::{interrupt, progress};
 use crate::budget::{Budget, Limits};
 use crate::check::Outcome;
 use crate::halt::{Halt, Span};
@@ -117,7 +117,7 @@ impl Draft<'_, '_> {
 
     /// A first Ctrl-C ended the run, and a second one ends this.
     fn allow(&mut self, timeout: Option<Duration>) {
-        system::forget_interruption();
+        interrupt::forget();
         self.machine.eval.budget = Budget::new(Limits { timeout, ..self.limits });
     }
 

@@ -2,7 +2,7 @@
 
 use super::arguments::{Format, Run};
 use super::console::{self, Refused};
-use super::{load, progress, system};
+use super::{interrupt, load, progress, system};
 use crate::budget::{Budget, Limits};
 use crate::generate::Suite;
 use crate::halt::Problem;
@@ -45,7 +45,7 @@ pub fn run(arguments: &Run, allocated: fn() -> usize) -> Result<Verdict, Refused
     };
     let chosen: Vec<usize> = (0..suite.tests.len()).filter(is_chosen).collect();
     arguments.junit.iter().try_for_each(|path| console::probe_file(path)).map_err(refuse)?;
-    let limits = system::interruptible(arguments.common.limits(allocated)).map_err(refuse)?;
+    let limits = interrupt::heed(arguments.common.limits(allocated)).map_err(refuse)?;
     let jobs = usize::from(arguments.jobs).min(chosen.len()).max(1);
     let program = load::bundle(&suite.bundle(), &[("SPEC", &suite.specification)], format)?;
     let draft = arguments.reporting.draft(&program, limits, format)?;

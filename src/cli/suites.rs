@@ -6,13 +6,13 @@ use super::model::Model;
 use super::reporting::Draft;
 use super::{load, progress};
 use crate::budget::{Budget, Limits};
-use crate::generate::{self, Setting, Suite};
+use crate::generate::{self, Scenario, Setting, Suite};
 use crate::halt::{Halt, Problem, Result};
 use crate::machine::Machine;
-use crate::mutate::{Fate, Mutation, mutants};
+use crate::mutate::{Fate, Mutation, Score, mutants};
 use crate::online::{Bench, Journal, Timing};
 use crate::report::json;
-use crate::report::suite::{Score, listing, scenario_listing, summary};
+use crate::report::suite::{listing, scenario_listing, summary};
 use crate::syntax::TimedRelation;
 use crate::time::Time;
 use crate::typing::Program;
@@ -38,19 +38,30 @@ pub fn generate(arguments: &Gen, allocated: fn() -> usize) -> Result<Verdict, Re
         format,
     )?;
     let give_up = |halt| console::give_up(&program.sources, halt, format);
-    let relation = arguments.relation.into();
-    if arguments.scenarios {
-        return scenarios(arguments, &program, limits).map(|()| Verdict::Pass).map_err(give_up);
-    }
-    let mut suite =
-        derive(&program, relation, arguments.latency, arguments.complete, arguments.max_visits, limits)
-            .map_err(give_up)?;
+    // A diagram often has no directions. The tester then offers every event.
+    let is_undirected =
+        arguments.scenarios && program.channels().all(|channel| program.tag(channel).direction.is_none());
+    let asked = TimedRelation::from(arguments.relation);
+    let relation = if is_undirected && asked.outputs_are_due() { TimedRelation::Failures } else { asked };
+    let method = match arguments.complete {
+        _ if arguments.scenarios => Method::Scenarios(arguments.max_visits),
+        Some(extra_states) => Method::Complete(extra_states),
+        None => Method::Cover(arguments.max_visits),
+    };
+    let (mut suite, scenarios) =
+        derive(&program, relation, arguments.latency, method, limits).map_err(give_up)?;
     if arguments.kill_mutants {
         let score = score(&program, &program, relation, &mut suite, Extra::Tests, limits).map_err(give_up)?;
         let left = score.survivors.len() + score.undecided.len();
         suite.claims.push(format!("Kills {} faulty mutants; {left} survive or are undecided.", score.killed));
     }
     if let Some(path) = &arguments.output {
+        if suite.tests.is_empty() {
+            return Err(give_up(Halt::error(format!(
+                "there is no test to write. {}",
+                suite.claims.join(" ")
+            ))));
+        }
         console::write_file(path, &suite.to_json()).map_err(|problem| give_up(problem.into()))?;
     }
     console::result(&match format {
@@ -60,70 +71,43 @@ pub fn generate(arguments: &Gen, allocated: fn() -> usize) -> Result<Verdict, Re
                 tests: suite.tests.len(),
                 steps: suite.steps(),
                 claims: suite.claims,
-                scenarios: Vec::new(),
+                scenarios,
             },
         ),
         Format::Text if arguments.quiet => summary(&suite),
+        Format::Text if arguments.scenarios => scenario_listing(&scenarios) + &summary(&suite),
         Format::Text => listing(&suite) + &summary(&suite),
     });
     Ok(Verdict::Pass)
 }
 
-fn scenarios(arguments: &Gen, program: &Program, limits: Limits) -> Result<()> {
-    let (mut machine, spec) = (Machine::new(program, Budget::new(limits)), program.expressions[0]);
-    // A diagram often has no directions. The tester then offers every event.
-    let has_directions = program.channels().any(|channel| program.tag(channel).direction.is_some());
-    let relation = Some(TimedRelation::from(arguments.relation))
-        .filter(|relation| has_directions || !relation.outputs_are_due())
-        .unwrap_or(TimedRelation::Failures);
-    let mut suite = Suite::new(
-        &program.bundle,
-        program.sources.text(program.tree.span(spec)),
-        relation,
-        arguments.latency,
-    );
-    let mut setting = Setting::new(&mut machine, spec, relation, arguments.latency)?;
-    let found = generate::scenarios(&mut machine, &mut setting, arguments.max_visits, &mut suite)?;
-    arguments.output.iter().try_for_each(|path| console::write_file(path, &suite.to_json()))?;
-    console::result(&match arguments.common.format {
-        Format::Json => json::Report::text(
-            Verdict::Pass,
-            json::Generated {
-                tests: suite.tests.len(),
-                steps: suite.steps(),
-                claims: suite.claims,
-                scenarios: found,
-            },
-        ),
-        Format::Text if arguments.quiet => summary(&suite),
-        Format::Text => scenario_listing(&found) + &summary(&suite),
-    });
-    Ok(())
+enum Method {
+    /// With the most visits.
+    Cover(usize),
+    Scenarios(usize),
+    /// With the number of extra states.
+    Complete(usize),
 }
 
 fn derive(
     program: &Program,
     relation: TimedRelation,
     latency: Time,
-    extra_states: Option<usize>,
-    most_visits: usize,
+    method: Method,
     limits: Limits,
-) -> Result<Suite> {
-    let (mut machine, spec) = (Machine::new(program, Budget::new(limits)), program.expressions[0]);
+) -> Result<(Suite, Vec<Scenario>)> {
+    let (machine, spec) = (&mut Machine::new(program, Budget::new(limits)), program.expressions[0]);
     let mut suite =
         Suite::new(&program.bundle, program.sources.text(program.tree.span(spec)), relation, latency);
-    let mut setting = Setting::new(&mut machine, spec, relation, latency)?;
-    match extra_states {
-        Some(extra_states) => generate::complete(&mut machine, &setting, extra_states, &mut suite)?,
-        None => generate::cover(
-            &mut machine,
-            &mut setting,
-            program.expressions.get(1).copied(),
-            most_visits,
-            &mut suite,
-        )?,
+    let (setting, mut scenarios) = (&mut Setting::new(machine, spec, relation, latency)?, Vec::new());
+    match method {
+        Method::Cover(most) => {
+            generate::cover(machine, setting, program.expressions.get(1).copied(), most, &mut suite)?
+        }
+        Method::Scenarios(most) => scenarios = generate::scenarios(machine, setting, most, &mut suite)?,
+        Method::Complete(extra_states) => generate::complete(machine, setting, extra_states, &mut suite)?,
     }
-    Ok(suite)
+    Ok((suite, scenarios))
 }
 
 pub fn mutate(arguments: &Mutate, allocated: fn() -> usize) -> Result<Verdict, Refused> {
@@ -133,15 +117,17 @@ pub fn mutate(arguments: &Mutate, allocated: fn() -> usize) -> Result<Verdict, R
     let asked = arguments.relation.map(TimedRelation::from);
     let mut suite = match &arguments.suite {
         Some(path) => load::suite(path, format)?,
-        None => derive(
-            &program,
-            asked.unwrap_or(TimedRelation::Ioco),
-            Time::ZERO,
-            None,
-            super::arguments::USUAL_VISITS,
-            limits,
-        )
-        .map_err(give_up)?,
+        None => {
+            derive(
+                &program,
+                asked.unwrap_or(TimedRelation::Ioco),
+                Time::ZERO,
+                Method::Cover(super::arguments::USUAL_VISITS),
+                limits,
+            )
+            .map_err(give_up)?
+            .0
+        }
     };
     let relation = suite.relation().filter(|&own| asked.is_none_or(|asked| asked == own));
     let relation = relation.ok_or_else(|| {

@@ -3,24 +3,10 @@
 use super::arguments::SystemArguments;
 use crate::adapter::{self, Mapped, Mapping, Player, System};
 use crate::budget::{Budget, Limits};
-use crate::halt::{Problem, Result};
+use crate::halt::Result;
 use crate::machine::Machine;
 use crate::syntax::TimedRelation;
 use crate::typing::Program;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// Turns signals into a request to stop, so that adapters are ended and reports are written.
-pub fn interruptible(limits: Limits) -> Result<Limits, Problem> {
-    ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))
-        .map_err(|error| Problem::new(error.to_string()))?;
-    Ok(Limits { interrupted: || INTERRUPTED.load(Ordering::Relaxed), ..limits })
-}
-
-pub fn forget_interruption() {
-    INTERRUPTED.store(false, Ordering::Relaxed);
-}
 
 /// For `--against`, the process is the last expression of `program`.
 pub fn open<'p>(

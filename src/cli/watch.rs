@@ -2,7 +2,7 @@
 
 use super::arguments::{Check, Format};
 use super::console::{self, Refused};
-use super::system;
+use super::interrupt;
 use crate::budget::Limits;
 use crate::halt::Problem;
 use crate::report::printable;
@@ -19,7 +19,7 @@ const CLEAR_SCREEN: &str = "\x1b[2J\x1b[H";
 
 pub fn watch(arguments: &Check) -> Result<Verdict, Refused> {
     let refuse = |problem| console::refuse(&Sources::default(), &[problem], arguments.common.format);
-    let is_interrupted = system::interruptible(Limits::default()).map_err(refuse)?.interrupted;
+    let is_interrupted = interrupt::heed(Limits::default()).map_err(refuse)?.interrupted;
     let mut verdict = Verdict::Inconclusive;
     while !is_interrupted() {
         let files = files(arguments);

@@ -1,7 +1,8 @@
 //! The built-in constants and functions.
 
+use super::given::constant;
+use super::number::too_large;
 use super::set::Shape;
-use super::set_algebra::LONGEST_LIST;
 use super::value::Code;
 use super::{Closure, Evaluator, Set, Value};
 use crate::halt::{Halt, Result};
@@ -10,7 +11,7 @@ use crate::typing::Builtin;
 
 impl Evaluator<'_> {
     pub(super) fn builtin(&mut self, builtin: Builtin) -> Result<Value> {
-        let closure = || Closure::new(Code::Builtin(builtin), Vec::new());
+        let closure = || constant(builtin);
         Ok(match builtin {
             Builtin::Stop | Builtin::Skip => Value::Process(closure()),
             Builtin::True | Builtin::False => Value::Bool(builtin == Builtin::True),
@@ -46,32 +47,22 @@ impl Evaluator<'_> {
             Builtin::Div => self.arithmetic(Binary::DivideDown, first, last)?,
             Builtin::Member => {
                 let (member, set) = (self.canonical(first.clone())?, self.as_set(last)?);
-                Value::Bool(self.contains(&set, member.atoms())?)
+                let mut is_member = self.contains(&set, member.atoms())?;
+                if matches!(&member, Value::Set(own) if own.size().is_none()) {
+                    for other in set.as_listed().unwrap_or_default() {
+                        is_member = is_member || self.are_alike(&member, other)?;
+                    }
+                }
+                Value::Bool(is_member)
             }
-            Builtin::Card | Builtin::Empty => {
+            Builtin::Empty => Value::Bool(self.as_set(first).and_then(|set| self.is_empty(&set))?),
+            Builtin::Card => {
                 let set = self.as_set(first)?;
                 let count = match (set.shape(), set.size()) {
-                    (Shape::Listed(_) | Shape::Range(..), Some(size)) => {
-                        i64::try_from(size).unwrap_or(i64::MAX)
-                    }
-                    (
-                        Shape::Range(..)
-                        | Shape::Completions(_)
-                        | Shape::Sequences(_)
-                        | Shape::Maps(..)
-                        | Shape::Processes,
-                        None,
-                    ) if builtin == Builtin::Empty => 1,
-                    (_, size)
-                        if builtin == Builtin::Empty
-                            && set.may_hold_events()
-                            && size.is_none_or(|size| size > LONGEST_LIST) =>
-                    {
-                        set.prefixes().len() as i64
-                    }
-                    _ => self.members(&set)?.len() as i64,
+                    (Shape::Listed(_) | Shape::Range(..), Some(size)) => size,
+                    _ => self.members(&set)?.len() as u64,
                 };
-                if builtin == Builtin::Card { Value::whole(count) } else { Value::Bool(count == 0) }
+                Value::whole(i64::try_from(count).map_err(|_| too_large())?)
             }
             Builtin::ToSequence => Value::sequence(self.as_set(first).and_then(|set| self.members(&set))?),
             Builtin::Length => Value::whole(self.as_sequence(first)?.len() as i64),
@@ -99,7 +90,7 @@ impl Evaluator<'_> {
                 loop {
                     self.budget.tick()?;
                     match self.take(&rest, 1)? {
-                        Some((head, tail)) if self.canonical(head[0].clone())? != item => rest = tail,
+                        Some((head, tail)) if !self.is_same(&item, head[0].clone())? => rest = tail,
                         found => break Value::Bool(found.is_some()),
                     }
                 }

@@ -229,10 +229,7 @@ impl<'p> Evaluator<'p> {
     fn subtype(&mut self, alternatives: &[ExprId]) -> Result<Set> {
         let mut members = Vec::new();
         for &alternative in alternatives {
-            let parts = match &self.program.tree[alternative] {
-                Expr::Dot(parts) => parts.as_slice(),
-                _ => std::slice::from_ref(&alternative),
-            };
+            let parts = self.program.tree.dot_parts(alternative);
             let mut rows = vec![self.eval(parts[0])?.atoms().to_vec()];
             for &part in &parts[1..] {
                 let declared = self.eval(part)?;

@@ -26,7 +26,7 @@ impl Evaluator<'_> {
             (Builtin::Stop, _) => return self.term(Op::Stop, &[]),
             (Builtin::Skip, _) => return self.term(Op::Skip, &[]),
             (Builtin::Wait, _) => {
-                let timer = self.timer(&arguments[0], arguments.get(1), span)?;
+                let timer = self.delay(&arguments[0], arguments.get(1), span)?;
                 return self.wait(timer, constant(Builtin::Skip));
             }
             (Builtin::Ignoring, [events, inner]) => (Op::Ignoring(self.as_alphabet(events)?), inner),

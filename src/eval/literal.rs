@@ -1,7 +1,7 @@
 //! Reads events from text: logs, and the lines of an adapter.
 
 use super::{Evaluator, Set, Value};
-use crate::halt::{Result, excerpt, nearest};
+use crate::halt::{Result, excerpt, suggestion};
 use crate::syntax::{Binary, Collection, Expr, ExprId, Tree, Unary, parse_literal};
 use crate::typing::Tag;
 
@@ -14,15 +14,28 @@ pub enum Reading {
     Foreign(String),
 }
 
+/// The first word of an event's text.
+pub fn channel_name(event: &str) -> &str {
+    event.split('.').next().unwrap_or(event).trim_end()
+}
+
+/// Whether the text of an event is `start`, or that with more fields.
+pub fn is_under(event: &str, start: &str) -> bool {
+    event.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
 impl Evaluator<'_> {
     pub fn read_event(&mut self, text: &str) -> Result<Reading> {
         let program = self.program;
-        let name = text.split('.').next().unwrap_or(text).trim_end();
-        let Some(channel) = program.tag_named(name).filter(|&tag| program.tag(tag).is_channel) else {
-            let names = program.channels().map(|tag| &*program.tag(tag).name);
-            let advice =
-                nearest(name, names).map_or(String::new(), |other| format!("; did you mean `{other}`?"));
-            return Ok(Reading::Foreign(format!("`{}` is not an event of the model{advice}", excerpt(text))));
+        let channel = match program.channel_named(channel_name(text)) {
+            Ok(channel) => channel,
+            Err(near) => {
+                return Ok(Reading::Foreign(format!(
+                    "`{}` is not an event of the model{}",
+                    excerpt(text),
+                    suggestion(near)
+                )));
+            }
         };
         self.fields(channel)?;
         let Some(event) = self.plain_fields(text).or_else(|| self.read_value(text)) else {

@@ -1,6 +1,5 @@
 //! Arithmetic and comparison.
 
-use super::set::Shape;
 use super::{Evaluator, Linear, Value};
 use crate::halt::{Halt, Problem, Result};
 use crate::syntax::{Binary, Comparison};
@@ -38,7 +37,7 @@ impl Evaluator<'_> {
             }
             (_, Number(_), other) | (_, other, _) => return Err(self.mismatch("a finite number", other)),
         };
-        result.map_err(|Overflow| Halt::error("the result does not fit in 64 bits"))
+        result.map_err(|Overflow| too_large())
     }
 
     pub(super) fn as_linear(&mut self, value: &Value) -> Result<Linear> {
@@ -72,14 +71,7 @@ impl Evaluator<'_> {
                 self.written_out(stream, items.len())?
                     .map_or(Ok(false), |own| self.equal(Sequence(own), Sequence(items.clone())))
             }
-            (Set(one), Set(other))
-                if matches!((one.shape(), other.shape()), (Shape::Range(..), Shape::Range(..))) =>
-            {
-                Ok(one == other)
-            }
-            (Set(one), Set(other)) if one.size().is_none() && other.size().is_none() && one != other => {
-                Err(Halt::error("cannot compare two endless sets"))
-            }
+            (Set(one), Set(other)) => self.are_equal_sets(one, other),
             (Number(_) | Infinity, Number(_) | Infinity)
             | (Tag(_), Tag(_))
             | (Dot(_), _)
@@ -89,10 +81,29 @@ impl Evaluator<'_> {
             | (Tuple(_), Tuple(_))
             | (Sequence(_), Sequence(_))
             | (Stream(_), Stream(_))
-            | (Map(_), Map(_))
-            | (Set(_), Set(_)) => Ok(self.canonical(left)? == self.canonical(right)?),
+            | (Map(_), Map(_)) => self.canonical(left).and_then(|left| self.is_same(&left, right)),
             _ => Err(self.incomparable(&left, &right)),
         }
+    }
+
+    pub(super) fn is_same(&mut self, canonical: &Value, other: Value) -> Result<bool> {
+        let other = self.canonical(other)?;
+        Ok(*canonical == other || self.are_alike(canonical, &other)?)
+    }
+
+    /// Two canonical values that differ can still be equal, where they describe a set in two ways.
+    pub(super) fn are_alike(&mut self, left: &Value, right: &Value) -> Result<bool> {
+        if let (Value::Set(one), Value::Set(other)) = (left, right) {
+            return self.are_equal_sets(one, other);
+        }
+        let (parts, others) = (left.contents(), right.contents());
+        let is_data = |value: &Value| !matches!(value, Value::Function(_) | Value::Process(_));
+        let mut is_alike =
+            is_data(left) && is_data(right) && !parts.is_empty() && parts.len() == others.len();
+        for (part, other) in parts.iter().zip(others) {
+            is_alike = is_alike && (part == other || self.are_alike(part, other)?);
+        }
+        Ok(is_alike)
     }
 
     /// Numbers by size, sets by inclusion, sequences by prefix and tuples as in a dictionary.
@@ -113,12 +124,7 @@ impl Evaluator<'_> {
                 self.is_negative(difference, strict)?
             }
             (Set(smaller), Set(larger)) => {
-                let is_all = |this: &mut Self| {
-                    Ok::<_, Halt>(
-                        smaller == larger || (larger.size().is_some() && this.is_subset(larger, smaller)?),
-                    )
-                };
-                self.is_subset(smaller, larger)? && !(strict && is_all(self)?)
+                self.is_subset(smaller, larger)? && !(strict && self.are_equal_sets(smaller, larger)?)
             }
             (Sequence(_) | Stream(_), _) => {
                 let start = self.as_sequence(left)?;
@@ -146,6 +152,10 @@ impl Evaluator<'_> {
             false => problem.into(),
         }
     }
+}
+
+pub(super) fn too_large() -> Halt {
+    Halt::error("the result does not fit in 64 bits")
 }
 
 fn exact(operator: Binary, left: Time, right: Time) -> Result<Time, Overflow> {

@@ -42,7 +42,11 @@ impl Evaluator<'_> {
             (Expr::Collect(Collection::Sequence, patterns, _), Value::Sequence(items)) => {
                 self.all_match(patterns, items)?
             }
-            (Expr::Collect(Collection::Set, patterns, _), Value::Set(set)) if set.size().is_some() => {
+            (Expr::Collect(Collection::Set, patterns, _), Value::Set(set)) if patterns.is_empty() => {
+                self.is_empty(set)?
+            }
+            (Expr::Collect(Collection::Set, patterns, _), Value::Set(set)) if !set.is_surely_endless() => {
+                self.require_size(set)?;
                 let members = self.members(set)?;
                 self.all_match(patterns, &members)?
             }

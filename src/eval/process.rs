@@ -362,22 +362,26 @@ impl Evaluator<'_> {
     }
 
     fn window(&mut self, window: Window) -> Result<Rc<Timer>> {
-        let tree = &self.program.tree;
-        let span = tree.span(window.from).to(tree.span(window.to.unwrap_or(window.from)));
+        let span = window.span(&self.program.tree);
         let (from, to) = (self.eval(window.from)?, window.to.map(|to| self.eval(to)).transpose()?);
-        let timer = self.timer(&from, to.as_ref(), Some(span)).map_err(|halt| halt.located(span))?;
+        self.delay(&from, to.as_ref(), Some(span)).map_err(|halt| halt.located(span))
+    }
+
+    /// The timer of a delay that the model has, as it stands or with its times erased.
+    pub(super) fn delay(
+        &mut self,
+        from: &Value,
+        to: Option<&Value>,
+        span: Option<Span>,
+    ) -> Result<Rc<Timer>> {
+        let timer = self.timer(from, to, span)?;
         let Some(quiescence) = self.quiescence.filter(|_| !timer.is_instant()) else { return Ok(timer) };
         let latest =
             timer.latest.as_ref().map(|mark| Mark { reading: mark.reading.max(quiescence), start: None });
         Ok(Rc::new(Timer { earliest: None, latest, span: timer.span }))
     }
 
-    pub(super) fn timer(
-        &mut self,
-        from: &Value,
-        to: Option<&Value>,
-        span: Option<Span>,
-    ) -> Result<Rc<Timer>> {
+    fn timer(&mut self, from: &Value, to: Option<&Value>, span: Option<Span>) -> Result<Rc<Timer>> {
         if *from == Value::Infinity {
             let problem = Problem::new("a delay cannot be `inf`; only the end of a window can");
             return Err(problem.help("`STOP` waits for ever, and `WAIT(0, inf)` may").into());

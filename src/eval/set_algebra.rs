@@ -82,26 +82,13 @@ impl Evaluator<'_> {
         })
     }
 
-    fn each_in<'v>(&mut self, pairs: impl Iterator<Item = (&'v Set, &'v Value)>) -> Result<bool> {
+    pub(super) fn each_in<'v>(&mut self, pairs: impl Iterator<Item = (&'v Set, &'v Value)>) -> Result<bool> {
         for (set, value) in pairs {
             if !self.contains(set, value.atoms())? {
                 return Ok(false);
             }
         }
         Ok(true)
-    }
-
-    pub(super) fn is_subset(&mut self, smaller: &Set, larger: &Set) -> Result<bool> {
-        match (smaller.shape(), larger.shape()) {
-            _ if smaller == larger => return Ok(true),
-            (Shape::Range(from, to), Shape::Range(least, most)) => {
-                return Ok(least <= from && most.is_none_or(|most| to.is_some_and(|to| to <= most)));
-            }
-            (Shape::Range(..), _) if smaller.size().is_none() && larger.size().is_some() => return Ok(false),
-            _ => {}
-        }
-        let members = self.members(smaller)?;
-        self.each_in(members.iter().map(|member| (larger, member)))
     }
 
     /// In order, with no repeats.
@@ -207,33 +194,37 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn intersection(&mut self, left: &Set, right: &Set) -> Result<Set> {
+        if let (&Shape::Range(from, to), &Shape::Range(least, most)) = (left.shape(), right.shape()) {
+            return self.range(from.max(least), to.into_iter().chain(most).min());
+        }
         let cost = |set: &Set| set.size().unwrap_or(u64::MAX);
         let (smaller, larger) = if cost(right) < cost(left) { (right, left) } else { (left, right) };
         self.combine(Shape::Intersection(smaller.clone(), larger.clone()), smaller.size(), &[smaller])
     }
 
     pub(super) fn difference(&mut self, left: &Set, right: &Set) -> Result<Set> {
-        match left.shape() {
+        match (left.shape(), right.shape()) {
             // Kept flat, so that taking the same members out in another order gives the same set.
-            Shape::Difference(whole, gone) => {
+            (Shape::Difference(whole, gone), _) => {
                 let gone = self.union(gone, right)?;
-                Ok(Set::described(Shape::Difference(whole.clone(), gone), left.size()))
+                return Ok(Set::described(Shape::Difference(whole.clone(), gone), left.size()));
             }
-            _ if right.size() == Some(0) => Ok(left.clone()),
-            Shape::Range(..)
-                if matches!(right.shape(), Shape::Range(..)) && self.is_subset(left, right)? =>
-            {
-                Ok(Set::listed(Vec::new()))
+            _ if right.size() == Some(0) => return Ok(left.clone()),
+            (Shape::Range(..), Shape::Range(..)) if self.is_subset(left, right)? => {
+                return Ok(Set::listed(Vec::new()));
             }
-            &Shape::Range(Some(from), None)
-                if right.as_listed().is_some_and(|gone| {
-                    gone.iter().cloned().eq((from..).map(Value::whole).take(gone.len()))
-                }) =>
-            {
-                self.range(Some(from + right.size().unwrap_or(0) as i64), None)
+            (&Shape::Range(from, to), &Shape::Range(Some(cut), None)) => {
+                return self.range(from, to.into_iter().chain([cut.saturating_sub(1)]).min());
             }
-            _ => self.combine(Shape::Difference(left.clone(), right.clone()), left.size(), &[left]),
+            (&Shape::Range(Some(from), None), Shape::Listed(gone)) => {
+                let next = from.checked_add(gone.len() as i64);
+                if next.is_some_and(|next| gone.iter().cloned().eq((from..next).map(Value::whole))) {
+                    return self.range(next, None);
+                }
+            }
+            _ => {}
         }
+        self.combine(Shape::Difference(left.clone(), right.clone()), left.size(), &[left])
     }
 
     /// Lists the result where going through `sources` is cheap: a process that keeps a set as its

@@ -92,11 +92,16 @@ pub struct Transitions {
     pub arcs: Vec<(u32, u32)>,
 }
 
+/// Where a row lies among rows that stand end to end.
+#[inline]
+pub fn row_range(ends: &[usize], row: usize) -> std::ops::Range<usize> {
+    row.checked_sub(1).map_or(0, |before| ends[before])..ends[row]
+}
+
 impl Transitions {
     #[inline]
     pub fn row(&self, state: u32) -> &[(u32, u32)] {
-        &self.arcs
-            [state.checked_sub(1).map_or(0, |before| self.ends[before as usize])..self.ends[state as usize]]
+        &self.arcs[row_range(&self.ends, state as usize)]
     }
 }
 

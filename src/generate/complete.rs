@@ -26,20 +26,23 @@ pub fn complete(
     let states = mealy.arrows.len() - usize::from(mealy.can_end && mealy.arrows.len() > 1);
     let mut words = Words::new(&mealy);
     let cover = state_cover(&mut words, mealy.arrows.len());
-    let mut duties = traverse(machine, &mut words, &cover, states.saturating_add(extra_states))?;
+    let bound = states.saturating_add(extra_states);
+    let mut duties = traverse(machine, &mut words, &cover, bound)?;
     // The deepest nodes are leaves, whose words cost nothing and often serve the shallower ones too.
     duties.sort_by_key(|(_, earlier)| std::cmp::Reverse(earlier.len()));
     for (node, earlier) in duties.into_iter().chain(cover.iter().map(|&node| (node, Vec::new()))) {
         machine.eval.budget.tick()?;
         words.separate(node, [&cover[..], &earlier].concat());
     }
-    let bound = states + extra_states;
     suite.claims.push(format!("Guarantee: every system with at most {bound} states that does not conform fails a test. The specification has {states}."));
     suite.claims.push("Assumes that the system is deterministic, that a reset restores its first state, and that its state changes only as follows.".to_owned());
     suite.claims.push(match mealy.grid {
         Some(grid) => format!("Assumes that it changes with an input and its outputs, or a multiple of {} after an event. Each such step counts as a state, and a timer goes before an input at the same instant.", grid.human()),
         None => "Assumes that it changes with an input and its outputs, and never by time alone.".to_owned(),
     });
+    if mealy.grid.is_some() && !setting.margin.is_zero() {
+        suite.claims.push("Assumes a virtual clock: inputs lie on the bounds, whatever the latency. On a real clock the tests are sound, but the guarantee is lost.".to_owned());
+    }
     Writer { mealy: &mealy, words: &words, setting, tests: &mut suite.tests }.write(
         0,
         &mut mealy.opening.clone(),

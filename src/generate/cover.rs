@@ -8,7 +8,7 @@ use super::purposes::{acceptances, forbidden};
 use super::rehearsal::{Rehearsal, nudge};
 use super::{Purpose, Setting, Step, Suite};
 use crate::check::{Act, Aim, Atlas, Bearing, Visit, chart};
-use crate::halt::{Halt, Result};
+use crate::halt::{Halt, Result, list};
 use crate::machine::{Label, Machine, Requirement};
 use crate::syntax::{Direction, ExprId};
 use crate::time::Time;
@@ -227,13 +227,13 @@ impl<'s> Cover<'s> {
             .map(|set| names(machine, set))
             .collect();
         let text = match owed.first() {
-            Some(set) => format!("{} comes by {when}, and no other output", listing(set, " or ")),
+            Some(set) => format!("{} comes by {when}, and no other output", list(set, " or")),
             None if outputs.iter().all(|&output| output == Label::DONE) => {
                 format!("no termination at {when}")
             }
             None => format!(
                 "no {} at {when}",
-                listing(&names(machine, &outputs[usize::from(outputs[0] == Label::DONE)..]), " or ")
+                list(&names(machine, &outputs[usize::from(outputs[0] == Label::DONE)..]), " or")
             ),
         };
         self.tree.add(
@@ -251,7 +251,7 @@ impl<'s> Cover<'s> {
             .collect();
         for set in offered.iter().filter(|set| set.len() > 1) {
             let purpose = Purpose {
-                text: format!("one of {} is accepted at {when}", listing(set, ", ")),
+                text: format!("one of {} is accepted at {when}", list(set, ",")),
                 accepts: vec![set.clone()],
                 ..base.clone()
             };
@@ -260,12 +260,12 @@ impl<'s> Cover<'s> {
         // Each set of one is tried by the test of its transition.
         let singles: Vec<Vec<String>> = offered.into_iter().filter(|set| set.len() == 1).collect();
         if !singles.is_empty() {
-            let text = format!("{} cannot be refused at {when}", listing(&singles.concat(), " and "));
+            let text = format!("{} cannot be refused at {when}", list(&singles.concat(), " and"));
             self.tree.add(lead.steps.clone(), Some(Purpose { text, accepts: singles, ..base.clone() }));
         }
         for some in names(machine, &inputs).chunks(MOST_TRIED) {
             let purpose = Purpose {
-                text: format!("{} is refused at {when}", listing(some, " and ")),
+                text: format!("{} is refused at {when}", list(some, " and")),
                 forbids: some.to_vec(),
                 ..base.clone()
             };
@@ -319,12 +319,4 @@ pub(super) fn source(machine: &Machine<'_>, run: &Rehearsal<'_>, label: Option<L
         .flat_map(|edge| machine.spans(edge.places))
         .chain(run.setting.requirements.iter().filter_map(|requirement| requirement.span));
     spans.into_iter().find(|&span| !sources.is_built_in(span)).map(|span| sources.place(span))
-}
-
-fn listing(names: &[String], between: &str) -> String {
-    const MOST: usize = 4;
-    let quoted: Vec<String> = names.iter().take(MOST).map(|name| format!("`{name}`")).collect();
-    let more =
-        if names.len() > MOST { format!("{between}{} more", names.len() - MOST) } else { String::new() };
-    quoted.join(between) + &more
 }

@@ -4,7 +4,7 @@ use super::{ModelFile, Suite, Test};
 use crate::halt::Problem;
 use crate::syntax::{Bundled, TimedRelation};
 use crate::time::Time;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
 
@@ -95,21 +95,5 @@ impl Suite {
         };
         let tests: Vec<String> = self.tests.iter().map(test).collect();
         format!("{}\n{}\n  ]\n}}\n", head.trim_end_matches(['}', '\n', ']']), tests.join(",\n"))
-    }
-}
-
-/// As text, since a JSON number is not exact.
-impl Serialize for Time {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Time {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        Time::parse(&text).ok_or_else(|| {
-            serde::de::Error::custom(format!("`{}` is not a time", crate::halt::excerpt(&text)))
-        })
     }
 }

@@ -213,7 +213,7 @@ impl<'s> Rehearsal<'s> {
     }
 }
 
-/// A small step aside from a bound: a thousandth of the finest digit in `times`, and 1 ms at most.
+/// A small step aside from a bound: a hundredth of the finest digit in `times`, and 1 ms at most.
 pub(super) fn nudge(times: impl IntoIterator<Item = Time>) -> Time {
     let finest = times.into_iter().map(Time::denom).max().unwrap_or(1);
     let digits = (3..9).find(|&digits| 10i64.pow(digits) >= finest.saturating_mul(100)).unwrap_or(9);

@@ -92,8 +92,13 @@ pub struct Branch {
 
 impl Branch {
     pub fn matches(&self, output: &str) -> bool {
-        let is_under = |start| output.strip_prefix(start).is_some_and(|rest| rest.starts_with('.'));
-        self.output == output || self.output.strip_suffix("?_").is_some_and(is_under)
+        Branch::covers(&self.output, output)
+    }
+
+    /// `planned` is an event, or the start of one and then `?_`.
+    pub fn covers(planned: &str, output: &str) -> bool {
+        planned == output
+            || planned.strip_suffix("?_").is_some_and(|start| crate::eval::is_under(output, start))
     }
 }
 

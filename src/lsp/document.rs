@@ -2,7 +2,7 @@
 
 use super::places::{self, carry, range};
 use crate::halt::{Problem, Span};
-use crate::syntax::{Bundled, Dialect, Script, Sources};
+use crate::syntax::{Bundled, Dialect, Script, Sources, identity};
 use crate::typing::{Program, analyse};
 use crate::verdict::Verdict;
 use serde_json::{Value, json};
@@ -168,10 +168,6 @@ impl Document {
             _ => location(&program.sources, span),
         }
     }
-}
-
-pub fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 fn location(sources: &Sources, span: Span) -> Option<Value> {

@@ -19,7 +19,7 @@ pub fn path(uri: &str) -> PathBuf {
 }
 
 pub fn uri(path: &Path) -> String {
-    let full = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let full = crate::syntax::identity(path);
     format!("file://{}", utf8_percent_encode(&full.to_string_lossy(), NOT_IN_A_PATH))
 }
 

@@ -51,10 +51,18 @@ fn cyclic_ports(component: &Component, table: &Rows, used: &FxHashSet<u32>) -> V
 
 /// The marks of those arcs, given as (source, target, mark), that lie on a cycle.
 pub fn on_cycles<T>(arcs: Vec<(u32, u32, T)>) -> Vec<T> {
-    let graph = DiGraph::<(), ()>::from_edges(arcs.iter().map(|arc| (arc.0, arc.1)));
-    let mut group = vec![0; graph.node_count()];
-    for (number, members) in kosaraju_scc(&graph).into_iter().enumerate() {
-        members.into_iter().for_each(|member| group[member.index()] = number);
-    }
+    let group = strong_components(0, arcs.iter().map(|arc| (arc.0, arc.1)));
     arcs.into_iter().filter(|arc| group[arc.0 as usize] == group[arc.1 as usize]).map(|arc| arc.2).collect()
+}
+
+/// The number of each state's strongly connected component. There are at least `count` states.
+pub(super) fn strong_components(count: usize, arcs: impl Iterator<Item = (u32, u32)>) -> Vec<u32> {
+    let mut graph = DiGraph::<(), ()>::with_capacity(count, 0);
+    (0..count).for_each(|_| _ = graph.add_node(()));
+    graph.extend_with_edges(arcs);
+    let mut numbers = vec![0; graph.node_count()];
+    for (number, members) in (0..).zip(kosaraju_scc(&graph)) {
+        members.into_iter().for_each(|member| numbers[member.index()] = number);
+    }
+    numbers
 }

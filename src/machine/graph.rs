@@ -53,7 +53,7 @@ impl Source for Untimed {
         prepare_untimed(&mut self.network, machine, &self.state)?;
         self.network.moves.for_each(&self.state, &mut self.parts, |label, parts| {
             self.next.clone_from(&self.state);
-            parts.iter().for_each(|part| self.next[part.component as usize] = part.target);
+            crate::machine::Part::apply_all(parts, &mut self.next);
             found.push((label, self.states.number(&self.next)));
         });
         Ok(())

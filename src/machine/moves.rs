@@ -13,6 +13,12 @@ pub struct Part {
     pub(super) arc: u32,
 }
 
+impl Part {
+    pub fn apply_all(parts: &[Part], state: &mut [u32]) {
+        parts.iter().for_each(|part| state[part.component as usize] = part.target);
+    }
+}
+
 /// Room for [`Moves::for_each`] to work in.
 #[derive(Default)]
 pub struct Scratch {
@@ -89,13 +95,17 @@ pub(super) struct Lead {
 impl Lone {
     /// A network starts in state 0, so that and the table's first state change places.
     pub fn swapped(&self, state: u32) -> u32 {
-        if state == 0 {
-            self.start
-        } else if state == self.start {
-            0
-        } else {
-            state
-        }
+        swapped(self.start, state)
+    }
+}
+
+/// Lets `start` and 0 change places.
+#[inline]
+pub(super) fn swapped(start: u32, state: u32) -> u32 {
+    match state {
+        0 => start,
+        _ if state == start => 0,
+        _ => state,
     }
 }
 

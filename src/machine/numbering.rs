@@ -43,6 +43,5 @@ impl Numbering {
 }
 
 fn slice<'i>(items: &'i [u32], ends: &[usize], number: u32) -> &'i [u32] {
-    let start = number.checked_sub(1).map_or(0, |before| ends[before as usize]);
-    &items[start..ends[number as usize]]
+    &items[crate::eval::row_range(ends, number as usize)]
 }

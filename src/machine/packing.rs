@@ -71,6 +71,12 @@ impl Packing {
         self.words
     }
 
+    /// Orders packed vectors from their last number to their first, so widening a field never reorders them.
+    #[inline(always)]
+    pub fn is_at_most(one: &[u64], other: &[u64]) -> bool {
+        one.iter().rev().le(other.iter().rev())
+    }
+
     pub fn holds(&self, sizes: impl Iterator<Item = (usize, bool)>) -> bool {
         self.fields.iter().zip(sizes).all(|(field, size)| size.0 <= field.mask as usize + 1)
     }
@@ -95,6 +101,24 @@ impl Packing {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_order_of_vectors_does_not_depend_on_the_widths() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..1_000 {
+            let packing = Packing::with_widths(&[(); 9].map(|()| random.u32(1..=32)));
+            let vectors = [(); 2].map(|()| [(); 9].map(|()| random.u32(..2)));
+            let [one, other] = vectors.map(|numbers| {
+                let mut words = vec![0; packing.words()];
+                packing.pack(&numbers, &mut words);
+                words
+            });
+            assert_eq!(
+                Packing::is_at_most(&one, &other),
+                vectors[0].iter().rev().le(vectors[1].iter().rev())
+            );
+        }
+    }
 
     #[test]
     fn fields_keep_their_numbers_across_words() {

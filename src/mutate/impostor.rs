@@ -194,7 +194,7 @@ impl VirtualTime for Impostor<'_, '_> {
         let (start, end) = (self.now, self.now.plus(delay)?);
         let (mut entries, silence) = (self.outputs(end)?, Entry::at(end, Fact::End));
         if let Some(Planned::Output(name, after)) = self.plan.front() {
-            let is_planned = |entry: &Entry| matches!(&entry.fact, Fact::Action(action) if action.show(&self.machine.eval).starts_with(name.trim_end_matches("?_")));
+            let is_planned = |entry: &Entry| matches!(&entry.fact, Fact::Action(action) if crate::generate::Branch::covers(name, &action.show(&self.machine.eval)));
             entries.sort_by_cached_key(|entry| !is_planned(entry));
             let on_time = entries
                 .first()

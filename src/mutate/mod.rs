@@ -3,5 +3,7 @@
 mod changes;
 mod impostor;
 mod score;
+mod tally;
 
 pub use score::{Fate, Mutant, Mutation, mutants};
+pub use tally::Score;

@@ -13,9 +13,11 @@ use crate::syntax::{ExprId, Script, TimedRelation};
 use crate::time::Time;
 use crate::typing::{Program, resolve};
 use crate::verdict::Verdict;
+use std::time::Duration;
 
 /// How many runs of a test may try a mutant's choices.
 const ROUNDS: usize = 8;
+const FIRST_PATIENCE: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fate {
@@ -76,7 +78,25 @@ pub struct Mutation<'m, 'b, 'p> {
 impl Mutation<'_, '_, '_> {
     pub fn fate(&mut self, mutant: &Mutant, tests: &[Test]) -> Result<Fate> {
         let Some(program) = self.variant(&mutant.change) else { return Ok(Fate::Invalid) };
-        let mut machine = Machine::new(&program, Budget::new(self.limits));
+        // A mutant with endlessly many states takes all the time there is, and a test often kills it at once.
+        let is_patient = self.limits.timeout.is_none_or(|timeout| timeout > FIRST_PATIENCE);
+        if is_patient {
+            let fate = self.fate_within(&program, mutant, tests, Some(FIRST_PATIENCE))?;
+            if !matches!(fate, Fate::Undecided(_)) {
+                return Ok(fate);
+            }
+        }
+        self.fate_within(&program, mutant, tests, self.limits.timeout)
+    }
+
+    fn fate_within(
+        &mut self,
+        program: &Program,
+        mutant: &Mutant,
+        tests: &[Test],
+        timeout: Option<Duration>,
+    ) -> Result<Fate> {
+        let mut machine = Machine::new(program, Budget::new(Limits { timeout, ..self.limits }));
         let setting = Setting::new(&mut machine, program.expressions[0], self.relation, Time::ZERO)?;
         let Ok(system) = as_system(&mut machine, program.expressions[1]) else { return Ok(Fate::Invalid) };
         let outcome = conformance(&mut machine, &setting.requirements, setting.relation, &system);
@@ -89,7 +109,7 @@ impl Mutation<'_, '_, '_> {
             _ => return Ok(Fate::Invalid),
         };
         machine.eval.budget =
-            Budget::new(Limits { timeout: self.limits.timeout.filter(|_| found.is_err()), ..self.limits });
+            Budget::new(Limits { timeout: timeout.filter(|_| found.is_err()), ..self.limits });
         match (self.killer(&mut machine, &members, &setting, tests)?, found) {
             (Some(test), _) => Ok(Fate::Killed(test)),
             (None, Ok(found)) => {

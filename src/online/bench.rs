@@ -9,7 +9,7 @@ use super::strategy::View;
 use super::virtual_session::VirtualSession;
 use super::{Channels, Journal, Recorder, Run};
 use crate::adapter::{Clock, System};
-use crate::halt::{Halt, Problem, Result};
+use crate::halt::{Problem, Result};
 use crate::machine::{Machine, Requirement};
 use crate::syntax::{Direction, ExprId, TimedRelation};
 use crate::time::Time;
@@ -281,9 +281,7 @@ impl<'b, 'p> Bench<'b, 'p> {
         if let Some(channel) = action.channel()
             && self.machine.require_direction(channel)? == Direction::Input
         {
-            return Err(Halt::error(format!(
-                "the adapter wrote `{text}`, which is an input; does it echo what it reads?"
-            )));
+            return Err(crate::adapter::echoed(text));
         }
         self.run.steps += 1;
         self.run.outputs += 1;

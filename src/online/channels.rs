@@ -1,6 +1,6 @@
 //! What the user says of single channels: how slow they are, and which to pass over.
 
-use crate::halt::{Halt, Problem, Result, nearest};
+use crate::halt::{Halt, Problem, Result, suggestion};
 use crate::machine::Machine;
 use crate::syntax::ExprId;
 use crate::time::Time;
@@ -25,18 +25,12 @@ pub(super) struct Sieve {
 impl Channels {
     pub(super) fn latency(&self, machine: &Machine<'_>, usual: Time) -> Result<Latency> {
         let program = machine.program();
-        let exception = |(name, latency): &(String, Time)| match program
-            .channels()
-            .find(|&tag| *program.tag(tag).name == **name)
-        {
-            Some(channel) => Ok((channel, *latency)),
-            None => {
-                let near = nearest(name, program.channels().map(|tag| &*program.tag(tag).name));
-                let advice = near.map_or(String::new(), |other| format!("; did you mean `{other}`?"));
-                Err(Halt::error(format!(
-                    "--latency names `{name}`, which is no channel of the model{advice}"
-                )))
-            }
+        let exception = |(name, latency): &(String, Time)| match program.channel_named(name) {
+            Ok(channel) => Ok((channel, *latency)),
+            Err(near) => Err(Halt::error(format!(
+                "--latency names `{name}`, which is no channel of the model{}",
+                suggestion(near)
+            ))),
         };
         Ok(Latency { usual, exceptions: self.latencies.iter().map(exception).collect::<Result<_>>()? })
     }
@@ -62,7 +56,7 @@ impl Sieve {
         if (self.ignored.is_empty() && self.kept.is_none()) || event.starts_with('@') {
             return false;
         }
-        let name = event.split('.').next().unwrap_or(event).trim_end();
+        let name = crate::eval::channel_name(event);
         self.ignored.iter().any(|ignored| ignored == name)
             || self.kept.as_ref().is_some_and(|kept| !kept.contains(name))
     }

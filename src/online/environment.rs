@@ -119,7 +119,7 @@ fn inputs_of(machine: &mut Machine<'_>, walker: &Walker) -> Result<Vec<Offered>>
 
 /// The specification as one process with no counts for `within`, beside the environment if there
 /// is one. `members` holds a state of each requirement, and without it all stand at their start.
-pub fn whole(
+pub fn joint_state(
     machine: &mut Machine<'_>,
     requirements: &[Requirement],
     members: Option<Vec<Term>>,

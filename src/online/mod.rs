@@ -28,7 +28,7 @@ pub use laws::{Dialogue, Examination, LawResult, LawSettings, examine};
 pub use monitor::{Table, TableKind, Watch, monitor};
 pub use recorder::Recorder;
 pub use replay::{Cue, Repeat, Replay, Replaying, Shrinking, cues, replay};
-pub use review::{Beat, Findings, Journal, Lane, Margin, Review, Timeline};
+pub use review::{Findings, Journal, Lane, Margin, Review, Sighting, Timeline};
 pub use run::Run;
 pub use script::run_test;
 pub use strategy::StrategyName;

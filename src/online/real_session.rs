@@ -107,6 +107,7 @@ impl<'s> RealSession<'s> {
                     }
                     self.refuse(input, &text)?
                 }
+                Message::Exited(_) if self.terminated => {}
                 Message::Exited(how) => {
                     self.held.iter_mut().for_each(|held| held.1 = false);
                     return match self.release(bench, stamp) {

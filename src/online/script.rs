@@ -5,7 +5,7 @@ use super::{Bench, Run};
 use crate::adapter::System;
 use crate::generate::{Branch, Step, Test};
 use crate::halt::{Halt, Result};
-use crate::syntax::{Direction, TimedRelation};
+use crate::syntax::TimedRelation;
 use crate::time::Time;
 use crate::trace::Action;
 use crate::verdict::Verdict;
@@ -126,12 +126,7 @@ impl Script<'_, '_, '_> {
 
     fn input(&mut self, text: &str) -> Result<Action> {
         let action = self.bench.action(text).ok();
-        let is_input = |action: &Action| {
-            action.channel().is_some_and(|channel| {
-                self.bench.machine.channel_direction(channel) == Some(Direction::Input)
-            })
-        };
-        action.filter(is_input).ok_or_else(|| {
+        action.filter(|action| action.is_input(self.bench.machine)).ok_or_else(|| {
             Halt::error(format!(
                 "the suite is damaged: `{}` is not an input of its model",
                 crate::halt::excerpt(text)

@@ -325,7 +325,7 @@ impl Tester<'_> {
 
     fn wind_down(&mut self, bench: &mut Bench<'_, '_>, session: &mut dyn Session) -> Result<(), Stop> {
         let (counted, is_real) = (bench.run.steps, !session.pace().latency.is_zero());
-        for _ in 0..if is_real { 1 } else { LAST_OUTPUTS } {
+        for _ in 0..LAST_OUTPUTS {
             let view = bench.view(session)?;
             let until = self.strategy.roam.listen(&view, session.pace())?.time;
             // Real seconds are spent only on an output that is owed, or on seeing that none comes.

@@ -3,7 +3,7 @@
 use super::printable;
 use super::text::count;
 use crate::generate::{Scenario, Step, Suite, Test};
-use crate::mutate::{Fate, Mutant};
+use crate::mutate::Score;
 use crate::verdict::Verdict;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
@@ -124,51 +124,7 @@ pub fn junit(name: &str, results: &[Tested]) -> String {
     report.to_string().expect("XML can be written to memory")
 }
 
-#[derive(Serialize, Default)]
-pub struct Score {
-    pub mutants: usize,
-    pub killed: usize,
-    pub conforming: usize,
-    pub invalid: usize,
-    pub survivors: Vec<Described>,
-    pub undecided: Vec<Described>,
-}
-
-#[derive(Serialize)]
-pub struct Described {
-    kind: &'static str,
-    source: String,
-    change: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
-}
-
 impl Score {
-    pub fn add(&mut self, mutant: &Mutant, fate: &Fate) {
-        let described = |reason| Described {
-            kind: mutant.kind,
-            source: mutant.source.clone(),
-            change: mutant.description.clone(),
-            reason,
-        };
-        self.mutants += 1;
-        match fate {
-            Fate::Invalid => self.invalid += 1,
-            Fate::Conforms => self.conforming += 1,
-            Fate::Killed(_) => self.killed += 1,
-            Fate::Survived { .. } => self.survivors.push(described(None)),
-            Fate::Undecided(reason) => self.undecided.push(described(Some(reason.clone()))),
-        }
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        match (self.survivors.is_empty(), self.undecided.is_empty()) {
-            (false, _) => Verdict::Fail,
-            (_, false) => Verdict::Inconclusive,
-            _ => Verdict::Pass,
-        }
-    }
-
     pub fn text(&self) -> String {
         let lists = [("survived", &self.survivors), ("undecided", &self.undecided)];
         let lines = lists.into_iter().flat_map(|(word, list)| {

@@ -5,8 +5,6 @@ use super::*;
 use crate::halt::{Problem, Span};
 use rustc_hash::FxHashMap;
 
-const CLASSES: [&str; 5] = ["Eq", "Ord", "Set", "Complete", "Yieldable"];
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Within {
     Script,
@@ -15,6 +13,17 @@ pub enum Within {
 }
 
 impl Declaration {
+    /// The place and the name of one that is for a command, and so stands only at the top level.
+    pub fn job(&self, tree: &Tree) -> Option<(Span, &'static str)> {
+        match self {
+            Declaration::Assert(assertion) => Some((assertion.span, "an assertion")),
+            Declaration::Print(value) => Some((tree.span(*value), "`print`")),
+            Declaration::Law(name, _) => Some((name.span, "a law")),
+            Declaration::Observers(names) => Some((names[0].span, "`observer`")),
+            _ => None,
+        }
+    }
+
     /// The declarations of a block, with those of its `Timed` sections in their place.
     fn flattened<'b>(block: &'b [Declaration]) -> Vec<&'b Declaration> {
         let of_one = |declaration: &'b Declaration| match declaration {
@@ -30,15 +39,6 @@ impl Builder<'_> {
         let all = Declaration::flattened(block);
         for declaration in &all {
             let (span, what) = match (declaration, within) {
-                (Declaration::Assert(assertion), Within::Module | Within::Let) => {
-                    (assertion.span, "an assertion")
-                }
-                (Declaration::Print(value), _)
-                    if within != Within::Script
-                        || !block.iter().any(|own| std::ptr::eq(own, *declaration)) =>
-                {
-                    (self.tree.span(*value), "`print`")
-                }
                 (Declaration::Channel { names, .. } | Declaration::Directions(_, names), Within::Let) => {
                     (names[0].span, "a channel")
                 }
@@ -52,12 +52,15 @@ impl Builder<'_> {
                     Declaration::Module(Module { name, .. }) | Declaration::Instance { name, .. },
                     Within::Let,
                 ) => (name.span, "a module"),
-                (Declaration::Law(name, _), Within::Module | Within::Let) => (name.span, "a law"),
-                (Declaration::Observers(names), Within::Module | Within::Let) => {
-                    (names[0].span, "`observer`")
-                }
                 (Declaration::Include(name), Within::Let) => (name.span, "`include`"),
-                _ => continue,
+                _ => {
+                    let is_timed_print = matches!(declaration, Declaration::Print(_))
+                        && !block.iter().any(|own| std::ptr::eq(own, *declaration));
+                    let job =
+                        declaration.job(self.tree).filter(|_| within != Within::Script || is_timed_print);
+                    let Some(job) = job else { continue };
+                    job
+                }
             };
             return Err(Problem::at(span, format!("{what} cannot stand here"))
                 .help("move it to the top level of the file"));
@@ -124,12 +127,14 @@ impl Builder<'_> {
         let constraints = context.into_iter().filter_map(|item| {
             if let Type::Constraint(class, name) = item { Some((class, name)) } else { None }
         });
-        let constraints: Vec<_> = constraints.collect();
-        match constraints.iter().find(|(class, _)| !CLASSES.contains(&&*class.name)) {
-            Some((class, _)) => Err(Problem::at(class.span, format!("unknown constraint `{}`", class.name))
-                .help(format!("the constraints are {}", CLASSES.join(", ")))),
-            None => Ok(Signature { constraints, body }),
-        }
+        let names = Class::ALL.map(|class| format!("{class:?}"));
+        let resolve =
+            |(class, variable): (Named, Named)| match names.iter().position(|name| **name == *class.name) {
+                Some(place) => Ok((Class::ALL[place], variable)),
+                None => Err(Problem::at(class.span, format!("unknown constraint `{}`", class.name))
+                    .help(format!("the constraints are {}", names.join(", ")))),
+            };
+        Ok(Signature { constraints: constraints.map(resolve).collect::<Result<_, _>>()?, body })
     }
 
     /// The left of an equation: a pattern, or a name with arguments.

@@ -62,8 +62,7 @@ impl Script {
     /// Reads the main file, whose text is `text`.
     pub fn read(&mut self, path: &Path, text: &str) -> Result<(), Problem> {
         self.read_prelude()?;
-        let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        self.read_file(path, text, None, &mut vec![identity])?;
+        self.read_file(path, text, None, &mut vec![identity(path)])?;
         // A bundle should not depend on where it was made.
         let folder = path.parent().unwrap_or(Path::new(""));
         for file in &mut self.bundle {
@@ -223,7 +222,7 @@ impl Script {
         let path = from.parent().unwrap_or(Path::new("")).join(&*target.name);
         let is_library = matches!(&*target.name, "requirements" | "requirements.tcsp") && !path.is_file();
         let path = if is_library { PathBuf::from(LIBRARY_NAME) } else { path };
-        let identity = path.canonicalize().unwrap_or_else(|_| path.clone());
+        let identity = identity(&path);
         if reading.contains(&identity) {
             return Err(Problem::at(target.span, format!("{} includes itself", path.display())));
         }
@@ -252,3 +251,8 @@ impl Script {
 }
 
 type Includer<'i> = &'i mut dyn FnMut(&mut Script, &Named) -> Result<(), Problem>;
+
+/// The same for every path to one file.
+pub fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}

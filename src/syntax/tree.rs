@@ -266,8 +266,25 @@ pub struct Module {
 #[derive(Clone, Debug)]
 pub struct Signature {
     /// Each is a class and a type variable.
-    pub constraints: Vec<(Named, Named)>,
+    pub constraints: Vec<(Class, Named)>,
     pub body: Type,
+}
+
+/// What may be asked of a type. A variable holds a set of these as bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Eq = 1,
+    Ord = 2,
+    /// It can be a member of a set.
+    Set = 4,
+    /// It lacks no field.
+    Complete = 8,
+    /// It is an event or a datatype.
+    Yieldable = 16,
+}
+
+impl Class {
+    pub const ALL: [Class; 5] = [Class::Eq, Class::Ord, Class::Set, Class::Complete, Class::Yieldable];
 }
 
 /// A type as it is written.

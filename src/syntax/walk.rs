@@ -137,6 +137,11 @@ impl Tree {
         parts
     }
 
+    /// The parts of a dotted expression, or else itself.
+    pub fn dot_parts(&self, id: ExprId) -> Vec<ExprId> {
+        if let Expr::Dot(parts) = &self[id] { parts.clone() } else { vec![id] }
+    }
+
     /// The expression inside any brackets.
     pub fn bare(&self, mut id: ExprId) -> ExprId {
         while let Expr::Brackets(inner) = self[id] {
@@ -174,6 +179,10 @@ impl Tree {
 }
 
 impl Window {
+    pub fn span(self, tree: &Tree) -> crate::halt::Span {
+        tree.span(self.from).to(tree.span(self.to.unwrap_or(self.from)))
+    }
+
     pub fn parts(self) -> impl Iterator<Item = ExprId> {
         [self.from].into_iter().chain(self.to)
     }

@@ -2,6 +2,7 @@
 
 mod bound;
 mod exact;
+mod json;
 mod scale;
 mod stored;
 mod zone;

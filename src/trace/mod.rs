@@ -3,7 +3,7 @@
 mod read;
 mod template;
 
-pub use read::{Stamped, TraceReader, read_entries, strip_comment};
+pub use read::{Stamped, TraceReader, first_word, read_entries, strip_comment};
 pub use template::{Datum, EventTemplate};
 
 use crate::eval::{Evaluator, Set, Value};
@@ -58,6 +58,11 @@ impl Action {
     /// `label` must be visible.
     pub fn of(machine: &Machine<'_>, label: Label) -> Action {
         machine.event(label).cloned().map_or(Action::Done, Action::Event)
+    }
+
+    pub fn is_input(&self, machine: &Machine<'_>) -> bool {
+        self.channel().and_then(|channel| machine.channel_direction(channel))
+            == Some(crate::syntax::Direction::Input)
     }
 
     pub fn label(&self, machine: &mut Machine<'_>) -> Option<Label> {

@@ -30,9 +30,6 @@ impl<'l> Stamped<'l> {
         if line.is_empty() {
             return Ok(None);
         }
-        let first_word = |text: &'l str| {
-            text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
-        };
         let (stamp, rest) = first_word(line);
         let (from, to) = match stamp.split_once("..") {
             Some((from, to)) => (time(from)?, time(to)?),
@@ -152,4 +149,8 @@ pub fn strip_comment(line: &str) -> &str {
         at += 1;
     }
     line.trim()
+}
+
+pub fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }

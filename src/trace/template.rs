@@ -107,23 +107,14 @@ fn literal<'v>(program: &Program, text: Cow<'v, str>) -> Cow<'v, str> {
 }
 
 fn datum(field: &str) -> Datum {
-    let Some(inner) = field.strip_prefix('"').and_then(|field| field.strip_suffix('"')) else {
+    if !field.strip_prefix('"').is_some_and(|field| field.ends_with('"')) {
         let number = field
             .strip_prefix('(')
             .and_then(|field| field.strip_suffix(')'))
             .filter(|inner| inner.parse::<f64>().is_ok());
         return Datum { text: number.unwrap_or(field).to_owned(), is_string: false };
-    };
-    let (mut text, mut letters) = (String::new(), inner.chars());
-    while let Some(letter) = letters.next() {
-        text.push(match (letter == '\\').then(|| letters.next()).flatten() {
-            Some('n') => '\n',
-            Some('r') => '\r',
-            Some('t') => '\t',
-            escaped => escaped.unwrap_or(letter),
-        });
     }
-    Datum { text, is_string: true }
+    Datum { text: crate::syntax::unquote(field), is_string: true }
 }
 
 /// Splits at the dots outside quotes and brackets.

@@ -3,7 +3,7 @@
 use super::tracker::{Kind, Pending, TIME, Tracker};
 use super::{Forecast, Offered};
 use crate::eval::Interval;
-use crate::halt::{Problem, Result, Span};
+use crate::halt::{Problem, Result, Span, list};
 use crate::machine::{Label, Machine};
 use crate::syntax::Direction;
 use crate::time::Time;
@@ -11,7 +11,7 @@ use crate::trace::Action;
 use crate::typing::Tag;
 use std::collections::VecDeque;
 
-/// Longer lists of events end in "and 7 more".
+/// The most windows that one complaint names.
 const MOST_NAMED: usize = 6;
 
 /// The kind of a failure.
@@ -235,15 +235,5 @@ fn when(stay: &Interval) -> String {
         Some((high, _)) if high.is_zero() => "at once".to_owned(),
         Some((high, _)) if high == stay.low.0 => format!("exactly {low}"),
         Some((high, _)) => format!("between {low} and {}", high.human()),
-    }
-}
-
-/// `last` stands before the last name.
-fn list(names: &[String], last: &str) -> String {
-    let mut quoted: Vec<String> = names.iter().take(MOST_NAMED).map(|name| format!("`{name}`")).collect();
-    quoted.extend((names.len() > MOST_NAMED).then(|| format!("{} more", names.len() - MOST_NAMED)));
-    match quoted.split_last() {
-        Some((end, start)) if !start.is_empty() => format!("{}{last} {end}", start.join(", ")),
-        _ => quoted.concat(),
     }
 }

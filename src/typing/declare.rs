@@ -214,34 +214,28 @@ impl Resolver<'_> {
                 .for_each(|meaning| self.annotate(meaning, signature)),
             Declaration::Observers(names) => {
                 for named in names {
-                    self.direct(named, Direction::Input);
-                    self.program
-                        .tag_named(&named.name)
-                        .into_iter()
-                        .for_each(|tag| self.program.tags[tag.0 as usize].is_observer = true);
+                    if let Some(channel) = self.direct(named, Direction::Input) {
+                        self.program.tags[channel.0 as usize].is_observer = true;
+                    }
                 }
             }
             Declaration::Directions(direction, names) => {
-                names.iter().for_each(|named| self.direct(named, *direction))
+                names.iter().for_each(|named| _ = self.direct(named, *direction))
             }
             _ => {}
         }
     }
 
-    fn direct(&mut self, named: &Named, direction: Direction) {
-        let Some(channel) =
-            self.program.tag_named(&named.name).filter(|&tag| self.program.tag(tag).is_channel)
-        else {
-            let near = crate::halt::nearest(
-                &named.name,
-                self.program.channels().map(|tag| &*self.program.tag(tag).name),
-            );
-            let problem = Problem::at(named.span, format!("`{}` is no channel of the model", named.name));
-            return self
-                .scopes
-                .problems
-                .push(Problem { help: near.map(|other| format!("did you mean `{other}`?")), ..problem });
+    fn direct(&mut self, named: &Named, direction: Direction) -> Option<Tag> {
+        let channel = match self.scopes.find(self.context.scope, &named.name).map(|found| found.target) {
+            Ok(&Target::Value(Meaning::Tag(tag), _)) if self.program.tag(tag).is_channel => Ok(tag),
+            _ => self.program.channel_named(&named.name),
         };
+        let no_channel = |near: Option<&str>| Problem {
+            help: near.map(|other| format!("did you mean `{other}`?")),
+            ..Problem::at(named.span, format!("`{}` is no channel of the model", named.name))
+        };
+        let channel = channel.map_err(|near| self.scopes.problems.push(no_channel(near))).ok()?;
         if self.program.tags[channel.0 as usize]
             .direction
             .replace(direction)
@@ -252,6 +246,7 @@ impl Resolver<'_> {
                 format!("`{}` cannot be both an input and an output", named.name),
             ));
         }
+        Some(channel)
     }
 
     pub(super) fn import(&mut self, named: &Named) -> Option<Meaning> {

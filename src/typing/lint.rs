@@ -19,10 +19,9 @@ pub(super) fn impossible_delays(program: &Program) -> Vec<Problem> {
         }
         _ => None,
     });
-    let faults = windows.filter_map(|Window { from, to }| {
-        let span = tree.span(from).to(tree.span(to.unwrap_or(from)));
+    let faults = windows.filter_map(|window @ Window { from, to }| {
         Window::fault(number(program, from)?, to.and_then(|to| number(program, to)))
-            .map(|fault| Problem::at(span, fault))
+            .map(|fault| Problem::at(window.span(tree), fault))
     });
     faults.collect()
 }

@@ -191,6 +191,12 @@ impl Program {
         self.tags_by_name.get(name).copied()
     }
 
+    /// The channel of this name, or else the nearest name that one has.
+    pub fn channel_named(&self, name: &str) -> Result<Tag, Option<&str>> {
+        let channel = self.tag_named(name).filter(|&tag| self.tag(tag).is_channel);
+        channel.ok_or_else(|| crate::halt::nearest(name, self.channels().map(|tag| &*self.tag(tag).name)))
+    }
+
     pub fn channels(&self) -> impl Iterator<Item = Tag> + '_ {
         (0..self.tags.len() as u32).map(Tag).filter(|&tag| self.tag(tag).is_channel)
     }
@@ -227,8 +233,9 @@ impl Program {
         seen
     }
 
-    /// Whether these processes have no priority and no delays, which would see more than failures.
-    pub fn sees_only_failures(&self, processes: Vec<ExprId>) -> bool {
+    /// Whether the model asks for normal forms, and these processes have no priority and no delays,
+    /// which would see more than those keep.
+    pub fn can_use_normal_forms(&self, processes: Vec<ExprId>) -> bool {
         let sees_more = |&id: &ExprId| match (&self.tree[id], self.meaning(id)) {
             (_, Meaning::Builtin(builtin)) => matches!(
                 builtin,

@@ -257,7 +257,7 @@ impl<'s> Resolver<'s> {
     }
 
     fn prefix(&mut self, prefix: &Prefix) {
-        let (outside, mut has_input) = (self.scope.len(), false);
+        let (outside, mut has_input, mut received) = (self.scope.len(), false, Vec::new());
         self.expression(prefix.event);
         for field in &prefix.fields {
             match *field {
@@ -268,7 +268,16 @@ impl<'s> Resolver<'s> {
                     }
                     has_input |= !chosen;
                     self.all(among);
+                    let free = among.iter().flat_map(|among| &self.program.free[among.0 as usize]);
+                    if chosen && free.into_iter().any(|&symbol| received.contains(&Meaning::Local(symbol))) {
+                        self.report(
+                            pattern,
+                            "a `$` field is chosen first, so its set cannot use a `?` field",
+                        );
+                    }
+                    let first = self.scope.len();
                     self.bind_once(pattern, outside);
+                    received.extend(self.scope[first..].iter().filter(|_| !chosen).map(|bound| bound.1));
                 }
             }
         }
@@ -434,9 +443,9 @@ impl<'s> Resolver<'s> {
             Ok(found) => found,
             Err(problem) => return self.scopes.problems.push(problem),
         };
-        let used = match (meaning, self.node) {
-            (Meaning::Global(definition), _) => Some(Node::Definition(definition)),
-            (Meaning::Tag(tag) | Meaning::Timed(_, tag), _) => Some(Node::Tag(tag)),
+        let used = match meaning {
+            Meaning::Global(definition) => Some(Node::Definition(definition)),
+            Meaning::Tag(tag) | Meaning::Timed(_, tag) => Some(Node::Tag(tag)),
             _ => None,
         };
         match (meaning, self.node) {

@@ -175,10 +175,15 @@ impl Scopes {
                     self.enter(sources, &name, Target::Instance(None), context);
                     self.instances.push((name, module, arguments, context));
                 }
-                Declaration::Assert(assertion) if !self.all[context.scope].prefix.is_empty() => {
-                    self.problems.push(Problem::at(assertion.span, "an assertion cannot stand in a module"))
+                // The parser cannot see that a file is included in a module.
+                declaration => {
+                    match declaration.job(tree).filter(|_| !self.all[context.scope].prefix.is_empty()) {
+                        Some((span, what)) => {
+                            self.problems.push(Problem::at(span, format!("{what} cannot stand in a module")))
+                        }
+                        None => self.placed.push(Placed { declaration, context, reader: context }),
+                    }
                 }
-                declaration => self.placed.push(Placed { declaration, context, reader: context }),
             }
         }
     }

@@ -86,7 +86,7 @@ fn lone_event(
     let sides: Vec<FxHashSet<Tag>> = operands.iter().map(of_operand).collect::<Option<_>>()?;
     // Beside a process with no events, blocking is the point.
     items.iter().filter(|_| sides.iter().all(|side| !side.is_empty())).find_map(|&item| {
-        let head = if let Expr::Dot(parts) = &program.tree[item] { parts[0] } else { item };
+        let head = program.tree.dot_parts(item)[0];
         let Meaning::Tag(channel) = program.meaning(head) else { return None };
         let lacking = sides
             .iter()

@@ -138,3 +138,10 @@ fn exports_hold_the_automaton() {
     export("dot").expect(0, &[r#"label="a.\"<\\\"\"\nx1 := 0""#, "x1 >= 0.5"]);
     export("aut").expect(0, &["des (0, 4, 5)", "(1, \"tau\", 2)", "a.%22<\\%22%22"]);
 }
+
+#[test]
+fn the_observers_of_the_benchmark_load() {
+    for (path, _) in models_in("benches/observers") {
+        Folder::with(&[]).run(&["check", &path, "--types-only"]).expect(0, &[]);
+    }
+}

@@ -45,6 +45,14 @@ fn errors_are_located_and_explained() {
         ("f(0) = 1\nprint f(2)", "m.tcsp:5:7", "no clause matches `f(2)`"),
         ("print 9223372036854775807 + 1", "m.tcsp:4:7", "64 bits"),
         ("print card({x | x <- Int})", "m.tcsp:4:22", "endless set"),
+        ("print card({ -9223372036854775807..9223372036854775807})", "m.tcsp:4:7", "64 bits"),
+        (
+            "print (diff(Int, diff(Int, {1})), 1) == ({2}, 1) or diff(Int, diff(Int, {1})) == {1}",
+            "m.tcsp:4:",
+            "may be endless",
+        ),
+        ("channel d : Bool.Bool\nP = d?x$y:{x} -> STOP", "m.tcsp:5:9", "cannot use a `?` field"),
+        ("f :: Show x => (x) -> x\nf(x) = x", "m.tcsp:4:6", "the constraints are Eq, Ord"),
         ("assert 3 [T= STOP", "m.tcsp:4:8", "expected `Proc`, found `Int`"),
         ("assert |~| x : {} @ STOP :[deadlock free]", "m.tcsp:4:8", "at least one process"),
         ("assert STOP [F= WAIT(1)", "m.tcsp:4:8", "use `[TF=`"),
@@ -177,4 +185,28 @@ fn damaged_models_never_crash() {
         statuses.insert(ran.status);
     }
     assert!(statuses.contains(&0) && statuses.contains(&2));
+}
+
+#[test]
+fn a_file_in_a_module_holds_no_job() {
+    for job in ["print x", "assert STOP [T= STOP", "law L = x == 1", "observer a"] {
+        let model = "input channel a\nmodule M(x)\nexports\ninclude \"part.tcsp\"\nendmodule\n";
+        Folder::with(&[("m.tcsp", model), ("part.tcsp", job)])
+            .run(&["check", "m.tcsp"])
+            .expect(2, &["part.tcsp:1:", "cannot stand in a module"]);
+    }
+}
+
+#[test]
+fn what_cannot_be_written_out_says_why() {
+    assert_outcome(
+        "external deter\nchannel n : Int\nassert deter(n?_ -> STOP) :[deadlock free]",
+        3,
+        &["few enough to list"],
+    );
+    assert_outcome(
+        "external trace_watchdog\nassert trace_watchdog(WAIT(1), {a}, b) :[deadlock free]",
+        2,
+        &["without delays"],
+    );
 }

@@ -131,6 +131,7 @@ fn what_cannot_be_carried_over_is_refused_at_its_line() {
         ("A --> B : go [x > 0]", 2, "conditions"),
         ("A --> B : after(soon)", 2, "no duration"),
         ("A --> B : ?x; B --> A : !x", 3, "both an input and an output"),
+        ("A --> B : volume+; B --> A : volume-", 3, "would both be the event `volume`"),
         ("A --> [H]", 2, "history"),
         ("A : entry / beep", 2, "actions inside"),
         ("state A {; B --> C", 2, "never closed"),

@@ -8,6 +8,7 @@ Spec = req?x ->[0, 1] resp.x -> Spec
 Once = req?x ->[0, 1] resp.x -> SKIP
 Names = login?_ -> Names
 Pair = req.0 ->[0, 1] a ->[0, 1] b -> Pair
+Waiting = req.0 -> WAIT(3) ; a -> Waiting
 ";
 
 fn monitor(spec: &str, name: &str, log: &str, options: &[&str]) -> Ran {
@@ -137,6 +138,21 @@ fn a_channel_can_have_its_own_latency() {
 fn untimed_judging_needs_only_order_and_no_quiescence() {
     let run = |log| monitor("Pair", "l", log, &["--untimed", "--quiescence", "5"]);
     run("0 req.0\n4 a\n8 b\n100 @end").expect(0, &[]);
+    monitor("Waiting", "l", "0 req.0\n0.1 a\n", &["--untimed"]).expect(0, &[]);
     run("0 req.0\n4 b\n").expect(1, &[]);
     run("0 req.0\n4 a\n100 @end").expect(1, &["expected `b`"]);
+}
+
+#[test]
+fn a_last_cell_may_end_in_a_line_break() {
+    monitor("Spec", "l.csv", "time,event,note\n0,req.1,\"x\n\"\n", &[]).expect(0, &[]);
+    monitor("Spec", "l.csv", "time,event,note\n0,req.1,\"x\n", &[]).expect(2, &["l.csv:2", "never closed"]);
+}
+
+#[test]
+fn a_line_reaches_back_over_the_end_of_a_batch() {
+    for padding in (1 << 16) - 24..1 << 16 {
+        let log = format!("{}\n1 resp.1\n0.9..1.1 req.1\n", "-".repeat(padding));
+        monitor("Spec", "l", &log, &[]).expect(0, &["2 steps"]);
+    }
 }

@@ -104,7 +104,8 @@ fn follow(page: &Path, with_other_programs: bool) {
 /// One page that is wrong does not hide another.
 fn follow_all(pages: Vec<PathBuf>, with_other_programs: bool) {
     let is_wrong = |page: &&PathBuf| std::panic::catch_unwind(|| follow(page, with_other_programs)).is_err();
-    assert_eq!(Vec::from_iter(pages.iter().filter(is_wrong)), [&PathBuf::new(); 0]);
+    let wrong = Vec::from_iter(pages.iter().filter(is_wrong));
+    assert!(wrong.is_empty(), "{wrong:?}");
 }
 
 #[test]

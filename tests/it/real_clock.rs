@@ -126,3 +126,51 @@ fn the_example_adapters_conform() {
         assert_conforms(example("adapters/alarm", "Alarm", &["--steps", "40", "--", &source(script)]));
     }
 }
+
+#[test]
+fn a_run_waits_for_the_second_output_that_is_owed() {
+    let model =
+        "input channel ask\noutput channel ack, reply\nSpec = ask ->[0, 1s] ack ->[0, 200ms] reply -> Spec\n";
+    let adapter = "echo @ready; while read -r _; do echo ack; done";
+    let ran = Folder::with(&[("m.tcsp", model)]).run(&[
+        "test",
+        "m.tcsp",
+        "Spec",
+        "--steps",
+        "1",
+        "--seed",
+        "1",
+        "--no-shrink",
+        "--",
+        "sh",
+        "-c",
+        adapter,
+    ]);
+    assert!(ran.was_stalled() || ran.stdout.starts_with("fail: expected `reply`"), "{ran:?}");
+}
+
+#[test]
+fn a_mapped_system_may_exit_once_it_is_done() {
+    let adapter = "transport = 'stdio'\nstart = ['sh', '-c', 'read x; echo bye']
+        [[input]]\nevent = 'quit'\nsend = 'quit'\n[[output]]\nevent = '@done'\nmatch = 'bye'\n";
+    let folder =
+        Folder::with(&[("m.tcsp", "input channel quit\nSpec = quit ->[0, 2s] SKIP\n"), ("a.toml", adapter)]);
+    assert_conforms(folder.run(&[
+        "test",
+        "m.tcsp",
+        "Spec",
+        "--adapter",
+        "a.toml",
+        "--steps",
+        "4",
+        "--seed",
+        "1",
+    ]));
+}
+
+#[test]
+fn a_run_that_never_starts_keeps_the_old_trace() {
+    let folder = Folder::with(&[("m.tcsp", MODEL), ("old.trace", "0 ping\n")]);
+    folder.run(&["test", "m.tcsp", "Spec", "--save", "old.trace", "--", "./missing"]).expect(2, &[]);
+    assert_eq!(folder.read("old.trace"), "0 ping\n");
+}

@@ -293,3 +293,16 @@ fn an_imported_machine_shows_how_another_differs() {
         .expect(1, &["flash / beep"]);
     folder.run(&["import", "bad.dot"]).expect(2, &["bad.dot:2:2", "`input / output`"]);
 }
+
+#[test]
+fn a_suite_claims_no_more_than_it_holds() {
+    let folder = Folder::with(&[(
+        "m.tcsp",
+        "input channel a\noutput channel b\nW = (a -> b -> W) [>[100ms] a -> W\n",
+    )]);
+    folder
+        .run(&["gen", "m.tcsp", "W", "--complete", "0", "--latency", "20ms"])
+        .expect(0, &["the guarantee is lost"]);
+    folder.run(&["gen", "m.tcsp", "STOP", "--scenarios", "-o", "s.json"]).expect(2, &["no test to write"]);
+    assert!(!folder.path("s.json").exists());
+}

@@ -94,7 +94,7 @@ impl Client {
         answer: Result<Response, String>,
     ) -> Result<Option<Message>> {
         let (event, asked) = self.slots[slot as usize].take().unwrap_or_default();
-        let channel = event.split('.').next().unwrap_or_default();
+        let channel = crate::eval::channel_name(&event);
         let mut rules = mapping.outputs.iter().filter(|rule| {
             rule.written.closed == answer.is_err()
                 && rule.written.answers.as_ref().is_none_or(|name| name.get_ref() == channel)

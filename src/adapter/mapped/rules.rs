@@ -254,8 +254,7 @@ impl<'p> Mapping<'p> {
         let known =
             || fields.iter().copied().chain(self.variables.iter().map(|variable| variable.0.as_str()));
         if !known().any(|known| known == name) {
-            let advice =
-                nearest(name, known()).map_or(String::new(), |other| format!("; did you mean `{other}`?"));
+            let advice = crate::halt::suggestion(nearest(name, known()));
             return Err(format!("`{{{name}}}` is neither a field nor a variable{advice}"));
         }
         form.filter(|form| !forms.contains(form))

@@ -11,6 +11,7 @@ mod z3;
 use super::timed::{Witness, confirm_design, polish};
 use super::untimed::lacks_trace;
 use super::{Counterexample, Outcome};
+use crate::check::outcome::TIMED_DEADLOCK;
 use crate::eval::{Linear, Term};
 use crate::halt::{Halt, Problem, Result, Span};
 use crate::machine::{Label, Machine, Requirement};
@@ -279,10 +280,7 @@ impl Searcher<'_, '_> {
         let (spec, relation) = match self.goal {
             Goal::Refute(spec, relation) => (spec, relation),
             Goal::Deadlock => {
-                return Ok(Some(witness.counterexample(
-                    self.exact,
-                    "deadlock: no event, hidden step or timer is left".to_owned(),
-                )));
+                return Ok(Some(witness.counterexample(self.exact, TIMED_DEADLOCK.to_owned())));
             }
             Goal::RefuteTraces(spec) => {
                 let Some((requirement, labels)) = self.lacking(spec, path)? else { return Ok(None) };
@@ -311,7 +309,7 @@ impl Searcher<'_, '_> {
         for requirement in self.exact.specification(spec, TimedRelation::Traces)? {
             let seen: Vec<Label> =
                 labels.iter().copied().filter(|&label| requirement.sees(self.exact, label)).collect();
-            if states_after(self.exact, &requirement.start, &seen, MOST_QUESTIONS)?
+            if states_after(self.exact, &requirement.start, &seen, crate::check::untimed::MOST_CONFIRMED)?
                 .is_some_and(|states| states.is_empty())
             {
                 return Ok(Some((requirement, labels)));

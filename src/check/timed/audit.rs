@@ -5,6 +5,7 @@ use super::search::{Branch, Fate, Idling, Observer, Search, timeless};
 use super::timelock::locked_readings;
 use super::witness::Witness;
 use crate::check::assertion::{Attempt, Finding, blame_growth};
+use crate::check::outcome::TIMED_DEADLOCK;
 use crate::eval::Term;
 use crate::halt::{Problem, Result};
 use crate::machine::Numbering;
@@ -168,7 +169,7 @@ pub fn deadlock_freedom(machine: &mut Machine<'_>, attempt: &mut Attempt, proces
     let mut audit = Audit::new(Automaton::new(machine, attempt, process, TimedRelation::Failures, true)?);
     audit.search.design.sees_offers = false;
     let found = audit.run(machine, Sought::Deadlock, usize::MAX);
-    conclude(machine, attempt, &audit, found, "deadlock: no event, hidden step or timer is left")
+    conclude(machine, attempt, &audit, found, TIMED_DEADLOCK)
 }
 
 pub fn timelock_freedom(machine: &mut Machine<'_>, attempt: &mut Attempt, process: &Term) -> Finding {

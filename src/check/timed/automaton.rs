@@ -180,6 +180,7 @@ impl Automaton {
     /// real one, from which the timer can still run out, so the node stands for the states after it too.
     pub fn spare_blocked_timers(&self, state: u32, zone: &Zone, moves: &mut Vec<Move>) {
         let locals = self.states.get(state);
+        // `moves` has left out those whose sequels could follow.
         let is_blocked = |step: &Move| {
             self.joined_timer(locals, step)
                 .is_some_and(|edge| edge.carry().is_empty() && edge.guards().iter().all(|guard| !guard.upper))
@@ -190,12 +191,9 @@ impl Automaton {
         if blocked.is_empty() || blocked.len() == moves.len() {
             return;
         }
-        let owners = (0..locals.len()).flat_map(|component| {
-            std::iter::repeat_n(component as u32, self.network.behaviour(locals, component).clocks.len())
-        });
-        let owners: SmallVec<[u32; 32]> = owners.collect();
+        let owners: SmallVec<[usize; 32]> = self.clock_owners(state).collect();
         let others: SmallVec<[_; 16]> =
-            self.limits(state).filter(|limit| !blocked.contains(&owners[limit.left - 1])).collect();
+            self.limits(state).filter(|limit| !blocked.contains(&(owners[limit.left - 1] as u32))).collect();
         let mut later = zone.clone();
         if others.iter().all(|&limit| later.constrain(limit)) {
             later.elapse_within(&others);
@@ -247,7 +245,7 @@ impl Automaton {
 
     pub fn target(&mut self, state: u32, step: &Move) -> u32 {
         let mut locals: SmallVec<[u32; 32]> = SmallVec::from_slice(self.states.get(state));
-        step.parts.iter().for_each(|part| locals[part.component as usize] = part.target);
+        Part::apply_all(&step.parts, &mut locals);
         self.states.number(&locals)
     }
 
@@ -285,6 +283,13 @@ impl Automaton {
             debug_assert!(holds, "the limits held before the delay");
             zone.elapse_within(&limits);
         }
+    }
+
+    /// The component of each clock.
+    pub fn clock_owners(&self, state: u32) -> impl Iterator<Item = usize> + '_ {
+        let locals = self.states.get(state);
+        (0..locals.len())
+            .flat_map(|owner| std::iter::repeat_n(owner, self.network.behaviour(locals, owner).clocks.len()))
     }
 
     pub fn limits(&self, state: u32) -> impl Iterator<Item = Constraint> + '_ {

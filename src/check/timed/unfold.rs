@@ -129,10 +129,7 @@ impl Unfolder {
 
     /// Gives each fresh clock the first name that its component has free.
     fn name_clocks(&mut self, state: u32, kept: &[Option<usize>]) -> Vec<usize> {
-        let (network, locals) = (&self.automaton.network, self.automaton.states.get(state));
-        let owners = (0..network.width()).flat_map(|component| {
-            std::iter::repeat_n(component, network.behaviour(locals, component).clocks.len())
-        });
+        let owners = self.automaton.clock_owners(state);
         let mut names: Vec<usize> = Vec::new();
         for (owner, known) in owners.zip(kept) {
             let mut candidates = (0..).map(|number| self.names.insert_full((owner, number)).0 + 1);

@@ -3,6 +3,7 @@
 use super::search::Search;
 use super::store::Index;
 use super::worker::Fault;
+use crate::check::outcome::DIVERGENCE;
 use crate::check::{Counterexample, Line, components};
 use crate::eval::Term;
 use crate::halt::{Halt, Result, Span};
@@ -109,7 +110,7 @@ pub(super) fn counterexample(
                 }
             }
         }
-        _ => found.reason = "divergence: after this, hidden steps can go on for ever".to_owned(),
+        _ => found.reason = DIVERGENCE.to_owned(),
     }
     let events = events.into_iter().map(|(label, spans)| (Vec::new(), label, spans));
     found.trace = lines(machine, events.chain([(refused, Label::HIDDEN, Vec::new())]));
@@ -121,7 +122,7 @@ fn find_move(network: &Network, state: &[u32], label: Label, target: Option<&[u3
     let mut parts = Vec::new();
     network.moves.for_each(state, &mut Default::default(), |own, of_move| {
         let mut next = state.to_vec();
-        of_move.iter().for_each(|part| next[part.component as usize] = part.target);
+        crate::machine::Part::apply_all(of_move, &mut next);
         if own == label && target.is_none_or(|target| target == next) {
             parts = of_move.to_vec();
         }

@@ -3,6 +3,7 @@
 use super::explain::{lines, set};
 use crate::check::Counterexample;
 use crate::check::assertion::{Attempt, Finding};
+use crate::check::outcome::DIVERGENCE;
 use crate::machine::{Label, Machine, Normal, Untimed};
 
 pub(super) fn follow(
@@ -17,7 +18,7 @@ pub(super) fn follow(
         let node = process.build(machine, number)?;
         let refusing = next.and_then(|next| node.acceptances.iter().find(|offers| !offers.contains(&next)));
         let reason = match (next, next.and_then(|next| node.after(next)), refusing) {
-            _ if node.diverges => "divergence: after this, hidden steps can go on for ever".to_owned(),
+            _ if node.diverges => DIVERGENCE.to_owned(),
             (None, ..) => break,
             (Some(next), None, _) => format!("the process cannot do `{}` after this", machine.show(next)),
             (Some(next), _, Some(offers)) => format!(

@@ -7,6 +7,7 @@
 use super::explain::{lines, set};
 use crate::check::Counterexample;
 use crate::check::assertion::{Attempt, Finding};
+use crate::check::outcome::DIVERGENCE;
 use crate::machine::{Graph, Label, Machine, Normal, Untimed, make_acceptance};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
@@ -39,9 +40,7 @@ pub(super) fn search(
                 format!("the design can offer only {} here", set(machine, offers)),
                 Some((Some(offers.clone()), Label::HIDDEN)),
             )),
-            _ if divergence && design.diverges(machine, state)? => {
-                Some(("divergence: after this, hidden steps can go on for ever".to_owned(), None))
-            }
+            _ if divergence && design.diverges(machine, state)? => Some((DIVERGENCE.to_owned(), None)),
             _ => None,
         };
         for (label, target) in edges {

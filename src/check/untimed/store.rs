@@ -40,7 +40,7 @@ impl Share {
     }
 
     pub fn level(&self, level: usize) -> std::ops::Range<usize> {
-        level.checked_sub(1).map_or(0, |before| self.levels[before])..self.levels[level]
+        crate::eval::row_range(&self.levels, level)
     }
 
     /// What it may take once `incoming` more words are added.

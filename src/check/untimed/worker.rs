@@ -2,7 +2,7 @@
 
 use super::store::Share;
 use super::visited::share;
-use crate::machine::{Field, Label, Node, Stepper, Stepping, make_acceptance};
+use crate::machine::{Field, Label, Node, Packing, Stepper, Stepping, make_acceptance};
 
 /// A round ends after this many states, or words of successors.
 const MOST_STATES: usize = 1 << 13;
@@ -129,7 +129,7 @@ impl Worker {
                     }
                     let Some(next) = next else { return stray = stray.or(Some(label)) };
                     // Every cycle has a step that does not lead to a larger state.
-                    falls |= goal.divergence && label == Label::HIDDEN && next <= state;
+                    falls |= goal.divergence && label == Label::HIDDEN && Packing::is_at_most(next, state);
                     found[share(next, shares)].extend_from_slice(next);
                 },
             );

@@ -5,6 +5,7 @@ use crate::time::Time;
 
 pub struct Label {
     pub delay: Option<String>,
+    /// As they were spelt, with no mark.
     pub events: Vec<(String, Option<Direction>)>,
 }
 
@@ -62,9 +63,9 @@ pub fn label(text: &str) -> Result<Label, String> {
             return Err("a transition has one trigger; draw one for each event".to_owned());
         }
         events.extend(names.into_iter().map(|name| match name.as_bytes()[0] {
-            b'?' => (identifier(name), Some(Direction::Input)),
-            b'!' => (identifier(name), Some(Direction::Output)),
-            _ => (identifier(name), unmarked),
+            b'?' => (name[1..].to_owned(), Some(Direction::Input)),
+            b'!' => (name[1..].to_owned(), Some(Direction::Output)),
+            _ => (name.to_owned(), unmarked),
         }));
     }
     Ok(Label { delay, events })

@@ -1,6 +1,6 @@
 //! Reads the lines of a diagram. The two notations share nearly all their syntax.
 
-use super::label::label;
+use super::label::{identifier, label};
 use super::{Chart, Kind, Region, RegionId, State, StateId, Transition};
 use crate::halt::{Problem, Span};
 use regex::Regex;
@@ -58,6 +58,8 @@ struct Reader {
     chart: Chart,
     notation: Notation,
     names: FxHashMap<String, StateId>,
+    /// How each event was first spelt, but for spaces and `_`.
+    spellings: FxHashMap<String, String>,
     /// The regions that are open, the innermost last.
     open: Vec<RegionId>,
     span: Span,
@@ -74,7 +76,14 @@ pub fn chart(text: &str, file: u32) -> Result<Chart, Problem> {
         .find_map(|(line, span)| Some((Notation::of_heading(line)?, span)))
         .ok_or_else(|| Problem::new("this is no state diagram"))?;
     let chart = Chart { regions: vec![Region::default()], ..Chart::default() };
-    let mut reader = Reader { chart, notation, names: FxHashMap::default(), open: vec![0], span: heading };
+    let mut reader = Reader {
+        chart,
+        notation,
+        names: FxHashMap::default(),
+        spellings: FxHashMap::default(),
+        open: vec![0],
+        span: heading,
+    };
     while let Some((line, span)) =
         lines.next().filter(|line| !["@enduml", "```", "~~~"].iter().any(|end| line.0.starts_with(end)))
     {
@@ -255,7 +264,16 @@ Ok(())
             return Err("the condition of a choice cannot be carried over: leave the label out, or make it an event with `?` or `!`".to_owned());
         }
         let mut events = Vec::new();
-        for (name, direction) in label.events {
+        for (spelling, direction) in label.events {
+            let name = identifier(&spelling.replace(".-", ".m"));
+            let signs: String =
+                spelling.chars().filter(|&letter| !letter.is_whitespace() && letter != '_').collect();
+            let first = self.spellings.entry(name.clone()).or_insert_with(|| signs.clone());
+            if *first != signs {
+                return Err(format!(
+                    "`{signs}` and `{first}` would both be the event `{name}`: tell them apart by letters or digits"
+                ));
+            }
             let entry = self.chart.events.entry(name.clone());
             events.push(entry.index());
             let known = entry.or_default();

@@ -40,10 +40,9 @@ impl Lts {
             for &(label, target) in smaller.row(state) {
                 match label {
                     Label::HIDDEN if target == state => closed.arcs.push((DIVERGES, 0)),
-                    Label::HIDDEN => closed.arcs.extend_from_within(
-                        target.checked_sub(1).map_or(0, |before| closed.ends[before as usize])
-                            ..closed.ends[target as usize],
-                    ),
+                    Label::HIDDEN => {
+                        closed.arcs.extend_from_within(crate::eval::row_range(&closed.ends, target as usize))
+                    }
                     _ => closed.arcs.push((label, target)),
                 }
             }

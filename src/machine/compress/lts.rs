@@ -3,8 +3,6 @@
 use crate::halt::Result;
 use crate::machine::graph::Source;
 use crate::machine::{Label, Machine};
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
 
 #[derive(Clone, Default)]
 pub struct Lts {
@@ -28,8 +26,7 @@ impl Lts {
     }
 
     pub fn row(&self, state: u32) -> &[(Label, u32)] {
-        &self.arcs
-            [state.checked_sub(1).map_or(0, |before| self.ends[before as usize])..self.ends[state as usize]]
+        &self.arcs[crate::eval::row_range(&self.ends, state as usize)]
     }
 
     pub fn hidden(&self, state: u32) -> impl Iterator<Item = u32> + '_ {
@@ -96,15 +93,8 @@ impl Lts {
 
     /// Each cycle of hidden steps becomes one state with a loop. No hidden step then leads to a higher number.
     pub fn without_cycles(&self) -> Lts {
-        let mut graph = DiGraph::<(), ()>::with_capacity(self.count(), 0);
-        self.states().for_each(|_| _ = graph.add_node(()));
-        graph.extend_with_edges(
-            self.states().flat_map(|state| self.hidden(state).map(move |target| (state, target))),
-        );
-        let mut classes = vec![0; self.count()];
-        for (class, members) in (0..).zip(kosaraju_scc(&graph)) {
-            members.into_iter().for_each(|member| classes[member.index()] = class);
-        }
+        let hidden = self.states().flat_map(|state| self.hidden(state).map(move |target| (state, target)));
+        let classes = crate::machine::cycles::strong_components(self.count(), hidden);
         self.quotient(&classes, false)
     }
 }
@@ -112,15 +102,7 @@ impl Lts {
 /// The first state and state 0 change places.
 impl Source for Lts {
     fn successors(&mut self, _: &mut Machine<'_>, state: u32, found: &mut Vec<(Label, u32)>) -> Result<()> {
-        let swapped = |state| {
-            if state == 0 {
-                self.start
-            } else if state == self.start {
-                0
-            } else {
-                state
-            }
-        };
+        let swapped = |state| crate::machine::moves::swapped(self.start, state);
         found.extend(self.row(swapped(state)).iter().map(|&(label, target)| (label, swapped(target))));
         Ok(())
     }

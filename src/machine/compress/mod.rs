@@ -9,11 +9,10 @@ mod reductions;
 pub use lts::Lts;
 
 use super::graph::{Source, Untimed};
-use super::priority::needs_no_delays;
 use super::rules::Steps;
 use super::{Detail, Edge, Label, Layout, Machine, Network};
 use crate::eval::{Op, Ranking, Table, Term, Transitions};
-use crate::halt::{Result, Retry};
+use crate::halt::{Halt, Result, Retry};
 use crate::typing::Compression;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -53,21 +52,28 @@ impl Machine<'_> {
         }
         self.tables.made.insert(term.clone(), whole.clone());
         self.tables.depth += 1;
-        let lts = if self.tables.depth > DEEPEST { Ok(None) } else { self.write_out(&whole, most) };
+        let lts = if self.tables.depth > DEEPEST { Ok(Err(None)) } else { self.write_out(&whole, most) };
         self.tables.depth -= 1;
         self.tables.made.remove(term);
         let first = match (lts?, &term.op) {
-            (Some(lts), op) => {
+            (Ok(lts), op) => {
                 let lts = self.reduce(lts, op, &whole)?;
                 self.first_state(lts, &term.operands[0])?
             }
-            (None, Op::Watchdog(..) | Op::Compress(Compression::Deter)) => return Err(needs_no_delays()),
-            (None, _) => whole,
+            (Err(cause), Op::Watchdog(..) | Op::Compress(Compression::Deter)) => {
+                let needs = "`deter` and `trace_watchdog` need a process";
+                return Err(match cause {
+                    Some(Retry::Timed) => Halt::error(format!("{needs} without delays")),
+                    _ => Halt::limit(format!("{needs} whose states and events are few enough to list")),
+                });
+            }
+            (Err(_), _) => whole,
         };
         Ok(self.tables.made.entry(term.clone()).or_insert(first).clone())
     }
 
-    fn write_out(&mut self, term: &Term, most: usize) -> Result<Option<Lts>> {
+    /// The inner error is what stood in the way, if it was not the size.
+    fn write_out(&mut self, term: &Term, most: usize) -> Result<std::result::Result<Lts, Option<Retry>>> {
         for split in [true, false] {
             let lts = Network::new(self, term, Layout { split, detail: Detail::Full }).and_then(|network| {
                 let (mut source, mut lts) = (Untimed::new(network), Lts::default());
@@ -76,15 +82,17 @@ impl Machine<'_> {
                     source.successors(self, lts.count() as u32, &mut lts.arcs)?;
                     lts.end_row();
                 }
-                Ok((lts.count() <= most).then_some(lts))
+                Ok((lts.count() <= most).then_some(lts).ok_or(None))
             });
             match lts {
                 Err(halt) if halt.retry() == Some(Retry::Unsplit) => {}
-                Err(halt) if halt.problem().is_none() => return self.eval.budget.reserve(0).map(|()| None),
+                Err(halt) if halt.problem().is_none() => {
+                    return self.eval.budget.reserve(0).map(|()| Err(halt.retry()));
+                }
                 other => return other,
             }
         }
-        Ok(None)
+        Ok(Err(None))
     }
 
     /// `origin` is the process before it was compressed.

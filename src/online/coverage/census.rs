@@ -4,7 +4,7 @@ use super::{Coverage, Item, ItemId, Root};
 use crate::eval::{Sampler, Term};
 use crate::halt::{Result, Retry};
 use crate::machine::{Edge, Machine, Requirement};
-use crate::online::environment::{Environment, whole};
+use crate::online::environment::{Environment, joint_state};
 use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Scale, Zone};
 use crate::track::{Pool, Stepper};
@@ -25,7 +25,7 @@ impl Coverage {
         relation: TimedRelation,
         most: usize,
     ) {
-        let Ok(start) = whole(machine, requirements, None, environment) else { return };
+        let Ok(start) = joint_state(machine, requirements, None, environment) else { return };
         let root = if environment.is_some() { Root::Beside } else { Root::Whole };
         let (mut scale, mut graph) = (Scale::SECONDS, Graph::default());
         self.is_complete = loop {

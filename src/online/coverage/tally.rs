@@ -99,11 +99,11 @@ impl Coverage {
         };
         if !matches!(measure, Measure::Lines | Measure::Definitions) {
             // On a real clock, a plan may join two events that only crossed on their way.
-            let is_real = |count: &Count| {
+            let is_countable = |count: &Count| {
                 measure != Measure::Pairs || !self.is_complete || count.is_possible || count.hits > 0
             };
             for (item, count) in
-                self.items.iter().filter(|(item, count)| measure.counts(item) && is_real(count))
+                self.items.iter().filter(|(item, count)| measure.counts(item) && is_countable(count))
             {
                 add(count.first_hit(), &|| self.describe(eval, item, count));
             }
@@ -145,8 +145,8 @@ impl Coverage {
     fn places(&self, eval: &Evaluator<'_>, spec: ExprId, measure: Measure) -> BTreeMap<(u32, usize), Places> {
         let (program, mut groups) = (eval.program, BTreeMap::<_, Places>::new());
         for span in self.spans(program, spec) {
-            let (key, place, text) = match (measure, measure == Measure::Lines) {
-                (_, true) => (program.sources.line(span), span, program.sources.line_text(span).trim()),
+            let (key, place, text) = match measure {
+                Measure::Lines => (program.sources.line(span), span, program.sources.line_text(span).trim()),
                 _ => match program.owner_of(span) {
                     Some(owner) => (owner.span.start as usize, owner.span, &*owner.name),
                     None => continue,

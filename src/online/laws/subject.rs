@@ -2,9 +2,8 @@
 
 use crate::adapter::{Clock, Message, System};
 use crate::eval::Value;
-use crate::halt::{Halt, Result};
+use crate::halt::Result;
 use crate::machine::Machine;
-use crate::syntax::Direction;
 use crate::time::Time;
 use crate::trace::{Action, TraceReader};
 use crate::typing::Tag;
@@ -40,6 +39,7 @@ fn exchange(clock: &mut Clock<'_>, input: &str, patience: Time) -> Result<Vec<Me
             if let Some(refusal) = system.send(input)? {
                 return Ok(vec![refusal]);
             }
+            let patience = if system.is_exact() { patience } else { patience.round_up(Time::NANOSECOND)? };
             let first = system.wait(patience)?.map(|heard| heard.1);
             let is_alive = matches!(&first, Some(Message::Output(text)) if text != "@done");
             let second = if is_alive { system.wait(Time::ZERO)?.map(|heard| heard.1) } else { None };
@@ -88,14 +88,7 @@ impl<'s> Subject<'s> {
                 [Message::Refused(_)] => Ok(None),
                 [.., Message::Exited(how)] => Err(format!("the system {how} after `{text}`")),
                 [Message::Output(output)] => match self.reader.action(&mut machine.eval, output)? {
-                    Action::Event(event)
-                        if event.head().and_then(|tag| machine.channel_direction(tag))
-                            == Some(Direction::Input) =>
-                    {
-                        return Err(Halt::error(format!(
-                            "the adapter wrote `{output}`, which is an input; does it echo what it reads?"
-                        )));
-                    }
+                    action if action.is_input(machine) => return Err(crate::adapter::echoed(output)),
                     Action::Event(event) => Ok(Some(event)),
                     Action::Misfit(misfit) => Err(misfit.fault),
                     Action::Done => Err(format!("the system terminated instead of answering `{text}`")),

@@ -109,9 +109,7 @@ impl<'m, 'p> Instances<'m, 'p> {
         let is_in_order = self.note_time(line)?;
         let known =
             if self.is_keyed { self.by_key.get_index_of(key) } else { self.by_key.len().checked_sub(1) };
-        let is_under = |start: &String| {
-            line.text.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
+        let is_under = |start: &String| crate::eval::is_under(line.text, start);
         let is_early = known.is_none() && !self.watch.start_at.as_ref().is_none_or(is_under);
         let is_ignored = is_early || self.sieve.drops(line.text);
         self.unswept += usize::from(is_ignored || self.is_keyed);
@@ -197,11 +195,12 @@ impl<'m, 'p> Instances<'m, 'p> {
         Ok(())
     }
 
-    /// Takes all of `rows`, which are the latest that were admitted.
-    pub fn judge(&mut self, rows: &mut Vec<Row>) -> Result<()> {
+    /// Takes `rows`, which are the latest that were admitted, but for the last `held`.
+    pub fn judge(&mut self, rows: &mut Vec<Row>, held: usize) -> Result<()> {
         let doubt = self.widest.max(self.latency.longest());
         let beyond = if doubt.is_zero() { self.latest } else { self.latest.minus(doubt)? };
         let mut reach = (beyond, Some(beyond).filter(|_| !doubt.is_zero()));
+        self.horizons.clear();
         for Row { entry, .. } in rows.iter().rev() {
             reach.0 = reach.0.min(entry.from);
             self.horizons.push((reach.0, reach.1.is_none_or(|doubted| doubted > reach.0)));
@@ -209,7 +208,7 @@ impl<'m, 'p> Instances<'m, 'p> {
                 reach.1 = Some(reach.1.map_or(entry.from, |doubted| doubted.min(entry.from)));
             }
         }
-        for Row { entry, line, instance } in rows.drain(..) {
+        for Row { entry, line, instance } in rows.drain(..rows.len().saturating_sub(held)) {
             let Some((horizon, settled)) = self.horizons.pop().filter(|_| self.run.verdict == Verdict::Pass)
             else {
                 break;
@@ -236,7 +235,7 @@ impl<'m, 'p> Instances<'m, 'p> {
             self.heed(instance, ruling);
         }
         let due = if self.is_keyed { ROWS_PER_SWEEP * (1 + self.survivors) } else { 0 };
-        if self.unswept > due && !self.ended { self.sweep(beyond) } else { Ok(()) }
+        if self.unswept > due && !self.ended && rows.is_empty() { self.sweep(beyond) } else { Ok(()) }
     }
 
     /// The lines of other keys, and ignored ones, show that time has passed.

@@ -7,6 +7,8 @@ use std::borrow::Cow;
 use std::io::{BufRead, Error, ErrorKind, Read};
 
 const CHUNK: usize = 1 << 16;
+/// A read that the decoder has shortened by this many bytes still counts as full.
+const LONGEST_MARK: usize = 4;
 
 /// Every line ends in `\n`, whatever the file has.
 pub struct Lines<R> {
@@ -17,6 +19,10 @@ pub struct Lines<R> {
     start: usize,
     end: usize,
     after_return: bool,
+    /// The last read filled its room, so more is probably there already.
+    pub has_more: bool,
+    /// A reader has asked for more than there is.
+    pub has_ended: bool,
 }
 
 pub fn unreadable(error: impl std::fmt::Display) -> Halt {
@@ -26,7 +32,16 @@ pub fn unreadable(error: impl std::fmt::Display) -> Halt {
 impl<R: Read> Lines<R> {
     pub fn new(source: R) -> Lines<R> {
         let source = DecodeReaderBytesBuilder::new().strip_bom(true).build(source);
-        Lines { source, chunk: vec![0; CHUNK], text: Vec::new(), start: 0, end: 0, after_return: false }
+        Lines {
+            source,
+            chunk: vec![0; CHUNK],
+            text: Vec::new(),
+            start: 0,
+            end: 0,
+            after_return: false,
+            has_more: false,
+            has_ended: false,
+        }
     }
 
     /// `None` at the end of the log.
@@ -47,10 +62,14 @@ impl<R: Read> BufRead for Lines<R> {
             }
             let chunk = match self.source.read(&mut self.chunk) {
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                Ok(0) if self.text.is_empty() => break,
+                Ok(0) if self.text.is_empty() => {
+                    (self.has_more, self.has_ended) = (false, true);
+                    break;
+                }
                 Ok(0) => b"\n".as_slice(),
                 read => &self.chunk[..read?],
             };
+            self.has_more = chunk.len() + LONGEST_MARK >= CHUNK;
             for piece in chunk.split_inclusive(|&byte| byte == b'\r') {
                 let rest = piece.strip_prefix(b"\n").filter(|_| self.after_return).unwrap_or(piece);
                 self.after_return = rest.ends_with(b"\r");

@@ -72,6 +72,8 @@ pub fn monitor(
 
 /// Lines are judged a batch at a time, because a later one may reach back before an earlier one.
 fn read_trace(mut log: Lines<impl Read>, instances: &mut Instances<'_, '_>) -> Result<()> {
+    /// These wait for the next batch, so that where a file's batches end makes no difference.
+    const HELD_BACK: usize = 1_000;
     let (mut rows, mut number) = (Vec::<Row>::new(), 0);
     while instances.verdict() == Verdict::Pass {
         instances.line = number + 1;
@@ -82,11 +84,14 @@ fn read_trace(mut log: Lines<impl Read>, instances: &mut Instances<'_, '_>) -> R
             rows.extend(Stamped::read(line)?.map(|line| instances.admit(&line, "")).transpose()?.flatten());
             Ok::<_, Halt>(())
         });
-        instances.judge(&mut rows)?;
+        instances.judge(&mut rows, if log.has_more && read.is_ok() { HELD_BACK } else { 0 })?;
         if instances.verdict() == Verdict::Pass {
             instances.line = number;
             read?;
         }
+    }
+    if instances.verdict() == Verdict::Pass {
+        instances.judge(&mut rows, 0)?;
     }
     instances.line = number;
     Ok(())

@@ -113,7 +113,7 @@ impl Feeder<'_, '_, '_> {
         self.rows.extend(self.instances.admit(&line, key.as_deref().unwrap_or(""))?);
         match &table.key {
             Some(name) if key.is_none() && !self.rows.is_empty() => Err(missing(name, "--key")),
-            _ => self.instances.judge(&mut self.rows),
+            _ => self.instances.judge(&mut self.rows, 0),
         }
     }
 
@@ -133,7 +133,7 @@ impl Feeder<'_, '_, '_> {
         {
             let inner_lines = record.as_slice().iter().filter(|&&byte| byte == b'\n').count();
             // The reader takes a quote that is never closed for one that runs to the end of the file.
-            is_unclosed = record.iter().next_back().is_some_and(|last| last.ends_with(b"\n"));
+            is_unclosed = reader.get_ref().has_ended;
             self.instances.line =
                 above + reader.position().line() as usize - 1 - inner_lines + usize::from(is_unclosed);
             if record.iter().skip(header.len()).any(|cell| !cell.trim_ascii().is_empty()) {

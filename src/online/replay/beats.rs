@@ -3,7 +3,6 @@
 use crate::halt::Result;
 use crate::machine::Machine;
 use crate::online::Run;
-use crate::syntax::Direction;
 use crate::time::Time;
 use crate::trace::{Action, Entry, Fact, read_entries};
 
@@ -33,10 +32,6 @@ pub enum Cue {
     End(Time),
 }
 
-pub(super) fn is_input(machine: &Machine<'_>, action: &Action) -> bool {
-    action.channel().and_then(|channel| machine.channel_direction(channel)) == Some(Direction::Input)
-}
-
 /// The lines of a run up to its failure.
 pub fn cues(machine: &mut Machine<'_>, run: &mut Run) -> Result<Vec<Cue>> {
     let text = run.trace.text(&machine.eval)?;
@@ -57,13 +52,13 @@ fn cues_of(machine: &Machine<'_>, entries: &[Entry]) -> Result<Vec<Cue>> {
         match &entry.fact {
             Fact::Start => drop(since(entry.to)?),
             Fact::End => end = end.max(entry.to),
-            Fact::Action(input) if is_input(machine, input) => {
+            Fact::Action(input) if input.is_input(machine) => {
                 cues.push(Cue::Input(since(entry.from)?, input.clone()))
             }
             Fact::Action(output) => cues.push(Cue::Output(since(entry.to)?, output.clone())),
             Fact::Refused { actions, until } => {
                 end = end.max(until.unwrap_or(entry.from));
-                for input in actions.iter().filter(|action| is_input(machine, action)) {
+                for input in actions.iter().filter(|action| action.is_input(machine)) {
                     cues.push(Cue::Refused(since(entry.from)?, input.clone()));
                 }
             }

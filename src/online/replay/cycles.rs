@@ -3,7 +3,7 @@
 //! This is the method of the UniTESK trace replay generator. The last cycles are likeliest to have
 //! caused a failure, so paths add them from the end.
 
-use super::beats::{Beat, is_input};
+use super::beats::Beat;
 use crate::halt::Result;
 use crate::online::Bench;
 use crate::online::strategy::View;
@@ -60,9 +60,9 @@ fn states(bench: &mut Bench<'_, '_>, entries: &[Entry]) -> Result<Vec<Option<u64
     let (mut states, mut fits, is_exact) = (Vec::new(), true, entries.iter().all(Entry::is_exact));
     for (entry, horizon) in entries.iter().zip(horizons) {
         let inputs = match &entry.fact {
-            Fact::Action(action) => usize::from(is_input(bench.machine, action)),
+            Fact::Action(action) => usize::from(action.is_input(bench.machine)),
             Fact::Refused { actions, .. } => {
-                actions.iter().filter(|action| is_input(bench.machine, action)).count()
+                actions.iter().filter(|action| action.is_input(bench.machine)).count()
             }
             _ => 0,
         };

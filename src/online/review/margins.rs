@@ -3,9 +3,8 @@
 use crate::eval::Interval;
 use crate::halt::{Result, Span};
 use crate::machine::{Machine, Requirement};
-use crate::syntax::Direction;
 use crate::time::Time;
-use crate::trace::{Action, Entry, Fact};
+use crate::trace::{Entry, Fact};
 use crate::track::{Countdown, Latency, Prospect};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -58,13 +57,9 @@ impl Stamps {
     }
 }
 
-fn is_input(machine: &Machine<'_>, action: &Action) -> bool {
-    action.channel().is_some_and(|channel| machine.program().tag(channel).direction == Some(Direction::Input))
-}
-
 /// An input is stamped when it is sent, and all else when it arrives.
 fn stamp(machine: &Machine<'_>, entry: &Entry) -> Time {
-    if matches!(&entry.fact, Fact::Action(action) if is_input(machine, action)) {
+    if matches!(&entry.fact, Fact::Action(action) if action.is_input(machine)) {
         entry.from
     } else {
         entry.to
@@ -100,7 +95,7 @@ impl Margins {
         entry: &Entry,
     ) -> Result<()> {
         let (Fact::Action(action), time) = (&entry.fact, stamp(machine, entry)) else { return Ok(()) };
-        if is_input(machine, action) {
+        if action.is_input(machine) {
             return prospect.timers.iter().try_for_each(|timer| self.note_input(timer, stamps, time));
         }
         let (Some(label), Some(channel)) = (action.label(machine), action.channel()) else { return Ok(()) };

@@ -9,7 +9,7 @@ mod timeline;
 
 pub use journal::Journal;
 pub use margins::Margin;
-pub use timeline::{Beat, Lane, Timeline};
+pub use timeline::{Lane, Sighting, Timeline};
 
 use super::coverage::{Coverage, Mark, Measure, Tally};
 use super::environment::Environment;
@@ -24,10 +24,10 @@ use crate::trace::{Action, Entry, Fact, read_entries};
 use crate::track::{Judge, Latency, Prospect, Ruling, Symptom};
 use crate::verdict::Verdict;
 use margins::{Margins, Stamps};
-use timeline::MOST_BEATS;
+use timeline::MOST_SIGHTINGS;
 
 /// Each key of a log keeps this many entries.
-const BEATS_OF_A_KEY: usize = 32;
+const SIGHTINGS_OF_A_KEY: usize = 32;
 /// The most states of the specification in one wait, where no verdict depends on it.
 const MOST_EFFORT: usize = 20_000;
 
@@ -62,7 +62,7 @@ pub(super) struct Follower {
     collections: u64,
     stamps: Stamps,
     timeline: Timeline,
-    most_beats: usize,
+    most_moments: usize,
 }
 
 /// What a [`Follower`] works with.
@@ -94,35 +94,41 @@ impl Review {
     pub fn read_failure(&mut self, machine: &mut Machine<'_>, trace: &str, is_timed: bool) {
         self.read_session(machine, &mut trace.as_bytes());
         let is_step = |entry: &Entry| !matches!(entry.fact, Fact::Start | Fact::End);
-        let fits = !self.timeline.beats.iter().any(|beat| beat.is_violation);
-        let followed = self.timeline.beats.iter().filter(|beat| is_step(&beat.entry)).count()
+        let fits = !self.timeline.sightings.iter().any(|sighting| sighting.is_violation);
+        let followed = self.timeline.sightings.iter().filter(|sighting| is_step(&sighting.entry)).count()
             + self.timeline.dropped as usize;
         if !is_timed {
-            self.timeline.beats.retain(|beat| beat.entry.fact != Fact::End);
+            self.timeline.sightings.retain(|sighting| sighting.entry.fact != Fact::End);
             self.margins = Margins::default();
         }
         for entry in
             read_entries(&mut machine.eval, trace).into_iter().flatten().filter(is_step).skip(followed)
         {
-            self.timeline.push(Beat::new(machine, &Prospect::default(), entry, 0), MOST_BEATS);
+            self.timeline.push(Sighting::new(machine, &Prospect::default(), entry, 0), MOST_SIGHTINGS);
         }
-        let beats = &mut self.timeline.beats;
+        let sightings = &mut self.timeline.sightings;
         // What is wrong with a trace that fits, such as a deadlock, comes after it.
         if let Some(time) =
-            beats.back().filter(|last| fits && last.entry.fact != Fact::End).map(|last| last.entry.to)
+            sightings.back().filter(|last| fits && last.entry.fact != Fact::End).map(|last| last.entry.to)
         {
-            beats.push_back(Beat::new(machine, &Prospect::default(), Entry::at(time, Fact::End), 0));
+            sightings.push_back(Sighting::new(machine, &Prospect::default(), Entry::at(time, Fact::End), 0));
         }
         if !is_timed {
             // Only a window that is open throughout says anything without times.
             let is_open = |window: &Interval| window.high.is_none() && window.low.0 == Time::ZERO;
-            for beat in beats.iter_mut().filter(|beat| !beat.windows.iter().all(|window| is_open(&window.1)))
+            for sighting in sightings
+                .iter_mut()
+                .filter(|sighting| !sighting.windows.iter().all(|window| is_open(&window.1)))
             {
-                (beat.windows, beat.deadline) = Default::default();
+                (sighting.windows, sighting.deadline) = Default::default();
             }
         }
         if fits || !is_timed {
-            beats.iter_mut().rev().enumerate().for_each(|(from_end, beat)| beat.is_violation = from_end == 0);
+            sightings
+                .iter_mut()
+                .rev()
+                .enumerate()
+                .for_each(|(from_end, sighting)| sighting.is_violation = from_end == 0);
         }
     }
 
@@ -190,12 +196,12 @@ impl Review {
             collections,
             stamps,
             timeline,
-            most_beats: if is_keyed { BEATS_OF_A_KEY } else { MOST_BEATS },
+            most_moments: if is_keyed { SIGHTINGS_OF_A_KEY } else { MOST_SIGHTINGS },
         };
         let start = Entry { from, to, fact: Fact::Start, connection: 0 };
         follower
             .timeline
-            .push(Beat::new(scene.machine, &follower.prospect, start.clone(), 0), follower.most_beats);
+            .push(Sighting::new(scene.machine, &follower.prospect, start.clone(), 0), follower.most_moments);
         self.coverage.last_event = None;
         let looked = follower
             .stamps
@@ -223,9 +229,10 @@ impl Review {
     ) {
         self.is_blurred |= !entry.is_exact() || !scene.latency.longest().is_zero();
         self.coverage.step += u64::from(entry.fact != Fact::End);
-        follower
-            .timeline
-            .push(Beat::new(scene.machine, &follower.prospect, entry.clone(), line), follower.most_beats);
+        follower.timeline.push(
+            Sighting::new(scene.machine, &follower.prospect, entry.clone(), line),
+            follower.most_moments,
+        );
         let noted = self
             .margins
             .note(scene.machine, scene.requirements, &follower.prospect, &follower.stamps, entry)
@@ -253,22 +260,27 @@ impl Review {
     pub(super) fn end(&mut self, machine: &Machine<'_>, mut follower: Follower, run: &Run, time: Time) {
         if let Some(line) = run.line.filter(|_| run.verdict == Verdict::Fail) {
             // A refusal is seen to fail only once time has passed.
-            let is_blamed = |beat: &&mut Beat| match run.symptom {
+            let is_blamed = |sighting: &&mut Sighting| match run.symptom {
                 Some(Symptom::Refusal) => {
-                    beat.line <= line && matches!(beat.entry.fact, Fact::Refused { .. })
+                    sighting.line <= line && matches!(sighting.entry.fact, Fact::Refused { .. })
                 }
-                _ => beat.line == line,
+                _ => sighting.line == line,
             };
-            match follower.timeline.beats.iter_mut().rfind(is_blamed) {
-                Some(beat) => beat.is_violation = true,
+            match follower.timeline.sightings.iter_mut().rfind(is_blamed) {
+                Some(sighting) => sighting.is_violation = true,
                 None => {
-                    let silence = Beat::new(machine, &follower.prospect, Entry::at(time, Fact::End), line);
-                    follower.timeline.beats.push_back(Beat { is_violation: true, ..silence });
+                    let silence =
+                        Sighting::new(machine, &follower.prospect, Entry::at(time, Fact::End), line);
+                    follower.timeline.sightings.push_back(Sighting { is_violation: true, ..silence });
                 }
             }
         }
         self.timeline.dropped += follower.timeline.dropped;
-        follower.timeline.beats.into_iter().for_each(|beat| self.timeline.push(beat, MOST_BEATS));
+        follower
+            .timeline
+            .sightings
+            .into_iter()
+            .for_each(|sighting| self.timeline.push(sighting, MOST_SIGHTINGS));
     }
 }
 

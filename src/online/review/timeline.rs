@@ -9,14 +9,14 @@ use crate::typing::Tag;
 use std::collections::{BTreeMap, VecDeque};
 
 /// A longer run keeps its end.
-pub const MOST_BEATS: usize = 200_000;
+pub const MOST_SIGHTINGS: usize = 200_000;
 /// Of one channel in one wait. A hidden loop can open hundreds.
 const MOST_WINDOWS: usize = 16;
 
 /// A channel, or `None` for termination.
 pub type Lane = Option<Tag>;
 
-pub struct Beat {
+pub struct Sighting {
     pub entry: Entry,
     pub windows: Box<[(Lane, Interval)]>,
     pub deadline: Option<Time>,
@@ -27,13 +27,13 @@ pub struct Beat {
 #[derive(Default)]
 pub struct Timeline {
     /// Each session begins with [`Fact::Start`], unless that was dropped.
-    pub beats: VecDeque<Beat>,
+    pub sightings: VecDeque<Sighting>,
     /// How many came before them.
     pub dropped: u64,
 }
 
-impl Beat {
-    pub(super) fn new(machine: &Machine<'_>, prospect: &Prospect, entry: Entry, line: usize) -> Beat {
+impl Sighting {
+    pub(super) fn new(machine: &Machine<'_>, prospect: &Prospect, entry: Entry, line: usize) -> Sighting {
         let mut lanes = BTreeMap::<Lane, Vec<Interval>>::new();
         prospect
             .offers
@@ -42,7 +42,7 @@ impl Beat {
         let windows = lanes.into_iter().flat_map(|(lane, stays)| {
             merged(stays).into_iter().take(MOST_WINDOWS).map(move |stay| (lane, stay))
         });
-        Beat { entry, windows: windows.collect(), deadline: prospect.deadline, is_violation: false, line }
+        Sighting { entry, windows: windows.collect(), deadline: prospect.deadline, is_violation: false, line }
     }
 
     pub fn actions(&self) -> &[Action] {
@@ -69,11 +69,11 @@ impl Beat {
 }
 
 impl Timeline {
-    pub(super) fn push(&mut self, beat: Beat, most: usize) {
-        if self.beats.len() == most {
-            self.beats.pop_front();
+    pub(super) fn push(&mut self, sighting: Sighting, most: usize) {
+        if self.sightings.len() == most {
+            self.sightings.pop_front();
             self.dropped += 1;
         }
-        self.beats.push_back(beat);
+        self.sightings.push_back(sighting);
     }
 }

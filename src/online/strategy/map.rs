@@ -10,7 +10,7 @@ use crate::eval::{Term, Value};
 use crate::halt::Result;
 use crate::machine::{Label, Path, for_each_component};
 use crate::online::coverage::{Item, ItemId, Root};
-use crate::online::environment::whole;
+use crate::online::environment::joint_state;
 use crate::syntax::Direction;
 use crate::time::Time;
 use crate::track::{Ground, Offered, Walker};
@@ -130,7 +130,7 @@ impl Map {
         let (terms, environment) =
             (members.iter().map(|member| member.term.clone()).collect(), scene.environment.as_deref());
         let mut walker =
-            Walker::new(&whole(scene.machine, scene.requirements, Some(terms), environment)?, true);
+            Walker::new(&joint_state(scene.machine, scene.requirements, Some(terms), environment)?, true);
         let parts = members.iter().chain(environment.map(|environment| &environment.walker));
         walker.clocks = parts.flat_map(|part| part.clocks.iter().copied()).collect();
         let node = self.node(walker);
@@ -140,7 +140,7 @@ impl Map {
 
     /// Where a reset leads.
     pub fn start(&mut self, scene: &mut Scene<'_, '_>, roam: &mut Roam) -> Result<NodeId> {
-        let start = whole(scene.machine, scene.requirements, None, scene.environment.as_deref())?;
+        let start = joint_state(scene.machine, scene.requirements, None, scene.environment.as_deref())?;
         let mut walker = Walker::new(&start, true);
         let rested = self.come_to_rest(
             &mut Ground { machine: scene.machine, sampler: &mut roam.sampler },

@@ -102,7 +102,7 @@ impl Page {
 
 fn whole_run(eval: &Evaluator<'_>, whole: &Findings) -> Markup {
     html! {
-        @if whole.timeline.beats.len() > 1 { h2 { "The whole run" } (picture(eval, &whole.timeline)) }
+        @if whole.timeline.sightings.len() > 1 { h2 { "The whole run" } (picture(eval, &whole.timeline)) }
         (measures(eval, whole))
     }
 }

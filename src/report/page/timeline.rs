@@ -2,7 +2,7 @@
 
 use crate::eval::{Evaluator, Interval};
 use crate::halt::excerpt;
-use crate::online::{Beat, Lane, Timeline};
+use crate::online::{Lane, Sighting, Timeline};
 use crate::report::printable;
 use crate::syntax::Direction;
 use crate::time::Time;
@@ -36,28 +36,30 @@ pub fn json(eval: &Evaluator<'_>, timeline: &Timeline) -> String {
     let lanes = lanes(eval, timeline);
     let (mut drawing, mut texts, mut facts) = (Drawing::default(), IndexSet::new(), IndexSet::new());
     let (mut offset, mut end, mut last_windows) = (0.0, 0.0f64, BTreeMap::new());
-    for (index, beat) in timeline.beats.iter().enumerate() {
-        let (kind, text, until) = describe(eval, beat);
+    for (index, sighting) in timeline.sightings.iter().enumerate() {
+        let (kind, text, until) = describe(eval, sighting);
         if kind == "start" && index > 0 {
             offset = end;
         }
         // Nanoseconds are enough for a picture, and make short numbers.
         let place = |time: Time| ((offset + seconds(time)) * 1e9).round() / 1e9;
         let own: BTreeSet<usize> =
-            beat.actions().iter().filter_map(|action| lanes.get_index_of(&action.channel())).collect();
-        if beat.is_violation {
+            sighting.actions().iter().filter_map(|action| lanes.get_index_of(&action.channel())).collect();
+        if sighting.is_violation {
             let plain = if kind == "end" { "it fails here" } else { &text };
             drawing
                 .violations
-                .push((index, beat.miss().map_or(plain.to_owned(), |miss| format!("{text}, {miss}"))));
+                .push((index, sighting.miss().map_or(plain.to_owned(), |miss| format!("{text}, {miss}"))));
         }
         let fact = facts.insert_full((kind, texts.insert_full(text).0, own.into_iter().collect())).0;
-        drawing.events.push((place(beat.entry.from), place(until), fact));
+        drawing.events.push((place(sighting.entry.from), place(until), fact));
         end = end.max(place(until));
-        let Some(before) = index.checked_sub(1).map(|before| &timeline.beats[before].entry) else { continue };
-        let first = beat.windows.iter().map(|window| window.1.low.0).min();
-        for &(lane, window) in &beat.windows {
-            let Some(high) = shown_until(eval, beat, lane, window) else { continue };
+        let Some(before) = index.checked_sub(1).map(|before| &timeline.sightings[before].entry) else {
+            continue;
+        };
+        let first = sighting.windows.iter().map(|window| window.1.low.0).min();
+        for &(lane, window) in &sighting.windows {
+            let Some(high) = shown_until(eval, sighting, lane, window) else { continue };
             // On a real clock the look ahead starts only where the doubt about the last event ends.
             let low = if Some(window.low.0) == first && window.low.0 <= before.to {
                 window.low.0.min(before.from)
@@ -101,22 +103,27 @@ impl Drawing {
 }
 
 /// A window ends at the next event, unless that is its own output or the violation. `None` if it never opened.
-fn shown_until(eval: &Evaluator<'_>, beat: &Beat, lane: Lane, window: Interval) -> Option<Option<Time>> {
-    let (high, to) = (window.high.map(|high| high.0), beat.entry.to);
-    let is_own = matches!(&beat.entry.fact, Fact::Action(action) if action.channel() == lane)
+fn shown_until(
+    eval: &Evaluator<'_>,
+    sighting: &Sighting,
+    lane: Lane,
+    window: Interval,
+) -> Option<Option<Time>> {
+    let (high, to) = (window.high.map(|high| high.0), sighting.entry.to);
+    let is_own = matches!(&sighting.entry.fact, Fact::Action(action) if action.channel() == lane)
         && direction(eval, lane) == "output";
     match window.low.0 <= to {
-        _ if beat.is_violation => Some(high),
+        _ if sighting.is_violation => Some(high),
         true if is_own && high.is_some() => Some(high),
         true => Some(Some(high.map_or(to, |high| high.min(to)))),
         false => None,
     }
 }
 
-fn describe(eval: &Evaluator<'_>, beat: &Beat) -> (&'static str, String, Time) {
-    let names: Vec<String> = beat.actions().iter().map(|action| action.show(eval)).collect();
-    let (names, to) = (printable(&excerpt(&names.join(", "))), beat.entry.to);
-    match beat.entry.fact {
+fn describe(eval: &Evaluator<'_>, sighting: &Sighting) -> (&'static str, String, Time) {
+    let names: Vec<String> = sighting.actions().iter().map(|action| action.show(eval)).collect();
+    let (names, to) = (printable(&excerpt(&names.join(", "))), sighting.entry.to);
+    match sighting.entry.fact {
         Fact::Start => ("start", "start".to_owned(), to),
         Fact::End => ("end", "silence".to_owned(), to),
         Fact::Action(_) => ("event", names, to),
@@ -135,12 +142,13 @@ fn direction(eval: &Evaluator<'_>, lane: Lane) -> &'static str {
 /// Inputs first, each in the order of the model.
 fn lanes(eval: &Evaluator<'_>, timeline: &Timeline) -> IndexMap<Lane, (String, &'static str)> {
     let mut all = BTreeSet::new();
-    for beat in &timeline.beats {
+    for sighting in &timeline.sightings {
         all.extend(
-            beat.actions()
+            sighting
+                .actions()
                 .iter()
                 .map(|action| action.channel())
-                .chain(beat.windows.iter().map(|window| window.0)),
+                .chain(sighting.windows.iter().map(|window| window.0)),
         );
     }
     let name =

@@ -15,7 +15,7 @@ use super::order::cycles;
 use super::resolve::Node;
 use super::{Builtin, DefinitionId, Form, Meaning, Program, Tag};
 use crate::halt::{Problem, Span};
-use crate::syntax::{Claim, Dialect, Expr, ExprId, Name};
+use crate::syntax::{Claim, Dialect, ExprId, Name};
 use rustc_hash::{FxHashMap, FxHashSet};
 use types::{Class, Kind, Ty, Types};
 use unify::Fit;
@@ -353,19 +353,15 @@ impl Checker<'_> {
     fn introduce_tag(&mut self, tag: Tag) {
         let info = self.program.tag(tag);
         let result = info.datatype.map_or(Ty::EVENT, |id| self.types.build(Kind::Data(id), &[]));
-        let count = info.fields.map_or(0, |fields| self.dot_parts(fields).len());
+        let count = info.fields.map_or(0, |fields| self.program.tree.dot_parts(fields).len());
         let fields: Vec<Ty> = (0..count).map(|_| self.types.fresh()).collect();
         self.tags[tag.0 as usize] = self.types.wanting(&fields, result);
-    }
-
-    fn dot_parts(&self, id: ExprId) -> Vec<ExprId> {
-        if let Expr::Dot(parts) = &self.program.tree[id] { parts.clone() } else { vec![id] }
     }
 
     fn tag(&mut self, tag: Tag) -> Checked {
         let info = self.program.tag(tag);
         let (mut members, parts) =
-            (Vec::new(), info.fields.map(|fields| self.dot_parts(fields)).unwrap_or_default());
+            (Vec::new(), info.fields.map(|fields| self.program.tree.dot_parts(fields)).unwrap_or_default());
         for &part in &parts {
             members.push(self.member_type(part)?);
             if info.datatype.is_none() {
@@ -419,7 +415,7 @@ impl Checker<'_> {
     fn subtype(&mut self, alternatives: &[ExprId]) -> Checked<Ty> {
         let whole = self.types.fresh();
         for &alternative in alternatives {
-            let parts = self.dot_parts(alternative);
+            let parts = self.program.tree.dot_parts(alternative);
             let mut items = vec![self.infer(parts[0])?];
             parts[1..]
                 .iter()

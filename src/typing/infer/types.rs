@@ -1,5 +1,6 @@
 //! Types, held in one table, and their text.
 
+pub use crate::syntax::Class;
 use crate::syntax::Name;
 use crate::typing::{DefinitionId, Program};
 use rustc_hash::FxHashMap;
@@ -40,19 +41,6 @@ pub enum Kind {
     More,
 }
 
-/// What may be asked of a type. A variable holds a set of these as bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    Eq = 1,
-    Ord = 2,
-    /// It can be a member of a set.
-    Set = 4,
-    /// It lacks no field.
-    Complete = 8,
-    /// It is an event or a datatype.
-    Yieldable = 16,
-}
-
 #[derive(Clone, Debug)]
 pub enum Node {
     /// One that is `rigid` comes from an annotation, and stands for any type.
@@ -74,10 +62,6 @@ pub struct Types {
     pub orders_truths: bool,
     /// The datatypes that must turn out to be comparable.
     pub compared: Vec<DefinitionId>,
-}
-
-impl Class {
-    pub const ALL: [Class; 5] = [Class::Eq, Class::Ord, Class::Set, Class::Complete, Class::Yieldable];
 }
 
 impl Ty {

@@ -1,6 +1,6 @@
 //! The types that annotations and built-ins are given.
 
-use super::types::{Class, GENERIC, Kind, Node, Ty};
+use super::types::{GENERIC, Kind, Node, Ty};
 use super::{Checked, Checker};
 use crate::halt::Problem;
 use crate::syntax::{Named, Type, parse_signature};
@@ -37,11 +37,7 @@ impl Checker<'_> {
     pub(super) fn rigid(&mut self, annotation: &Annotation) -> Checked<Ty> {
         let outside = self.variables.len();
         let ty = self.written(annotation, &annotation.signature.body)?;
-        for (class, named) in &annotation.signature.constraints {
-            let wanted = Class::ALL
-                .into_iter()
-                .find(|known| format!("{known:?}") == *class.name)
-                .expect("the parser knows the classes");
+        for &(wanted, ref named) in &annotation.signature.constraints {
             match self.variables.iter().rposition(|known| known.0 == named.name) {
                 Some(place) if place < outside => self.demand(named.span, wanted, self.variables[place].1)?,
                 Some(place) => {
