@@ -175,6 +175,7 @@ fn score(
     let all = mutants(&mut Machine::new(program, Budget::new(limits)));
     let (mut mutation, mut score) =
         (Mutation { original: program, relation, limits, bench }, Score::default());
+    mutation.vet()?;
     for mutant in &all {
         progress::note_share(score.mutants, all.len(), "mutants");
         let fate = match (mutation.fate(mutant, &suite.tests)?, &mut extra) {

@@ -55,6 +55,10 @@ impl Order {
         self.above.len()
     }
 
+    pub fn outranks(&self, class: u32) -> bool {
+        self.above.iter().any(|above| above.binary_search(&class).is_ok())
+    }
+
     /// `class` is `None` for an event with no rank.
     #[inline]
     pub fn yields(&self, class: Option<u32>, present: &[u32]) -> bool {

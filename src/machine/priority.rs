@@ -2,7 +2,7 @@
 
 use super::rules::{Probe, Steps};
 use super::{Label, Machine};
-use crate::eval::{Coverage, Ranking, Term};
+use crate::eval::{Coverage, Open, Ranking, Sampler, Set, Term};
 use crate::halt::{Halt, Problem, Result};
 use rustc_hash::FxHashSet;
 
@@ -38,6 +38,52 @@ impl Machine<'_> {
         Ok(end)
     }
 
+    /// Whether an open offer really has one of `events`. Its start says only that it may.
+    fn has_open_event(&mut self, term: &Term, events: &Set) -> Result<bool> {
+        const SAMPLES: usize = 64;
+        let mut in_doubt = None;
+        for open in self
+            .behaviour(term)?
+            .open
+            .iter()
+            .filter(|open| events.coverage(open.start.atoms()) != Coverage::None)
+        {
+            let (mut candidates, wide) = self.eval.spread(events, None)?;
+            let (start, mut sampler) = (open.start.atoms(), Sampler::new(self.program(), 0));
+            let meets = |other: &&Open| {
+                other.start.atoms().starts_with(start) || start.starts_with(other.start.atoms())
+            };
+            for other in wide.iter().filter(meets) {
+                let narrower = if other.start.atoms().len() > start.len() { other } else { open };
+                for _ in 0..SAMPLES {
+                    candidates.extend(self.eval.sample_event(narrower, &mut sampler)?);
+                }
+                in_doubt = Some(open.start.clone());
+            }
+            for event in candidates.iter().filter(|event| event.atoms().starts_with(start)) {
+                let label = self.label(event);
+                if self.eval.contains(events, event.atoms())? && !self.edges_on(term, label)?.is_empty() {
+                    return Ok(true);
+                }
+            }
+        }
+        let Some(start) = in_doubt else { return Ok(false) };
+        let Some(listed) = self.listed(term)? else {
+            let start = self.eval.quote(&start);
+            return Err(Halt::limit(format!(
+                "a priority depends on whether any of the endlessly many events on {start} is on offer"
+            )));
+        };
+        for label in listed.offers() {
+            if let Some(event) = self.event(label).cloned()
+                && self.eval.contains(events, event.atoms())?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     pub(super) fn prioritise(&mut self, term: &Term, ranking: &Ranking, probe: &Probe) -> Result<Steps> {
         let settled;
         let term = match ranking.order.chases {
@@ -56,10 +102,14 @@ impl Machine<'_> {
         for edge in inner.edges.iter() {
             present.extend(self.class(ranking, edge.label)?.filter(|class| !present.contains(class)));
         }
-        let is_open = |events: &crate::eval::Set| {
-            inner.open.iter().any(|open| events.coverage(open.start.atoms()) != Coverage::None)
-        };
-        present.extend((1..).zip(&ranking.classes).filter(|class| is_open(class.1)).map(|class| class.0));
+        for (class, events) in (1..).zip(&ranking.classes) {
+            if !present.contains(&class)
+                && ranking.order.outranks(class)
+                && self.has_open_event(&term.operands[0], events)?
+            {
+                present.push(class);
+            }
+        }
         let chased = inner.hidden().first().filter(|_| ranking.order.chases);
         let mut steps = Steps {
             open: if chased.is_some() { Vec::new() } else { inner.open.to_vec() },

@@ -120,6 +120,17 @@ impl Mutation<'_, '_, '_> {
         }
     }
 
+    /// An error of the specification itself would make every mutant look invalid.
+    pub fn vet(&self) -> Result<()> {
+        let limits = Limits { timeout: Some(FIRST_PATIENCE), ..self.limits };
+        let (mut machine, spec) =
+            (Machine::new(self.original, Budget::new(limits)), self.original.expressions[0]);
+        let setting = Setting::new(&mut machine, spec, self.relation, Time::ZERO)?;
+        let Ok(system) = as_system(&mut machine, spec) else { return Ok(()) };
+        let outcome = conformance(&mut machine, &setting.requirements, setting.relation, &system);
+        outcome.problem.map_or(Ok(()), |problem| Err(problem.into()))
+    }
+
     /// Runs each test on the original itself, for the bench's journal.
     pub fn rehearse(&mut self, tests: &[Test]) -> Result<()> {
         let (mut machine, spec) = (

@@ -229,7 +229,10 @@ impl Zone {
 
     /// The union, if that is convex.
     pub fn union(&self, other: &Zone) -> Option<Zone> {
-        let apart = self.constraints().any(|c| (other.get(c.right, c.left) + c.bound) < Bound::below(0));
+        let is_apart = |(left, row): (usize, &[Bound])| {
+            row.iter().enumerate().any(|(right, &bound)| bound + other.get(right, left) < Bound::below(0))
+        };
+        let apart = self.cells.chunks_exact(self.size).enumerate().any(is_apart);
         if apart {
             return None;
         }

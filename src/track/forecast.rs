@@ -11,6 +11,8 @@ use crate::typing::Tag;
 
 /// A hidden loop has no end, so a forecast stops after this many states.
 const MOST_STATES: usize = 400;
+/// Up to here it does not look for a loop.
+const FEW_STATES: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Offered {
@@ -172,7 +174,7 @@ impl Tracker {
     ) -> Result<Forecast> {
         let (mut stepper, mut pool) = (self.stepper(machine), Pool::default());
         let most = MOST_STATES + 8 * configs.len();
-        let mut arrived = configs;
+        let (mut arrived, mut rounds, mut has_looped) = (configs, super::rounds::Rounds::default(), false);
         let complete = loop {
             for mut config in arrived.drain(..) {
                 if config.behaviour.may_wait(self.relation.outputs_are_due()) {
@@ -180,13 +182,23 @@ impl Tracker {
                 }
                 pool.add(&mut stepper, &(), config)?;
             }
-            let Some(((), config)) = pool.take() else { break true };
+            let Some(((), config)) = pool.take() else { break !has_looped };
             if pool.effort() > most {
                 break false;
             }
+            let is_long = pool.effort() > FEW_STATES;
+            if is_long && rounds.are_enough(&config) {
+                has_looped = true;
+                continue;
+            }
             for edge in if with_outputs { &config.behaviour.edges } else { config.behaviour.hidden() } {
-                if stepper.machine.direction(edge.label) != Some(Direction::Input) {
-                    arrived.extend(stepper.fire(&config.zone, edge)?);
+                if stepper.machine.direction(edge.label) != Some(Direction::Input)
+                    && let Some(next) = stepper.fire(&config.zone, edge)?
+                {
+                    if is_long {
+                        rounds.note_step(&config.term, &next.term);
+                    }
+                    arrived.push(next);
                 }
             }
         };

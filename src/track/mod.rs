@@ -6,6 +6,7 @@ mod judge;
 mod latency;
 mod pool;
 mod prospect;
+mod rounds;
 mod stepper;
 mod tracker;
 mod trail;

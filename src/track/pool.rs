@@ -66,19 +66,14 @@ impl<K: Clone + Eq + Hash> Pool<K> {
                 })
                 .collect(),
         };
-        let zone_of = |members: &[Option<(K, Config)>], at: u32| {
-            members[at as usize].as_ref().map(|member| &member.1.zone).cloned()
-        };
         if alike.iter().any(|&at| {
             self.members[at as usize].as_ref().is_some_and(|member| member.1.zone.includes(&config.zone))
         }) {
             return;
         }
-        while let Some((place, union)) = alike
-            .iter()
-            .enumerate()
-            .find_map(|(place, &at)| Some((place, zone_of(&self.members, at)?.union(&config.zone)?)))
-        {
+        while let Some((place, union)) = alike.iter().enumerate().find_map(|(place, &at)| {
+            Some((place, self.members[at as usize].as_ref()?.1.zone.union(&config.zone)?))
+        }) {
             self.members[alike.remove(place) as usize] = None;
             config.zone = union;
         }

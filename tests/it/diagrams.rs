@@ -113,10 +113,48 @@ fn regions_run_side_by_side() {
 }
 
 #[test]
+fn a_transition_is_never_cut_in_half() {
+    assert_means(
+        "state On {; [*] --> A; A --> A : ?ack / !seen; --; [*] --> B; B --> B : ?ack; }; [*] --> On",
+        "Meant = ack -> seen -> Meant",
+    );
+    assert_means(
+        "state Job {; [*] --> Work; Work --> Work : ?ask / !reply; }; [*] --> Job; Job --> [*] : after(5s); Job --> Z : ?cancel / !bye",
+        "channel late
+        Busy = ask -> reply -> Busy [] cancel -> bye -> STOP [] late -> SKIP
+        Meant = (Busy [| {late, cancel} |] ((WAIT(5) ; late -> SKIP) [] cancel -> STOP)) \\ {late}",
+    );
+    assert_means(
+        "state W {; [*] --> A; A --> A2 : ?on; --; [*] --> B; B --> B : ?ask / !reply; }; [*] --> W; A2 --> Z : ?quit",
+        "Meant = on -> Ready [] ask -> (reply -> Meant [] on -> reply -> Ready)\nReady = ask -> reply -> Ready [] quit -> STOP",
+    );
+}
+
+#[test]
+fn two_regions_may_leave_at_one_instant() {
+    assert_means(
+        "state W {; [*] --> A; --; [*] --> B; }; [*] --> W; A --> Z : after(1s) / !x; B --> Z : after(1s) / !y",
+        "Meant = WAIT(1) ; (x -> STOP [] y -> STOP)",
+    );
+}
+
+#[test]
+fn an_effect_waits_for_the_end_and_a_choice_inherits() {
+    assert_means(
+        "state Job {; [*] --> Work; Work --> [*] : finish / done; }; [*] --> Job; Job --> Idle : / report",
+        "Meant = finish -> done -> report -> STOP",
+    );
+    assert_means(
+        "state On {; state C <<choice>>; [*] --> A; A --> C : ?ask; C --> A : ?yes; }; [*] --> On; On --> Off : ?kill",
+        "Meant = (let P = ask -> yes -> P within P) /\\ kill -> STOP",
+    );
+}
+
+#[test]
 fn decoration_changes_nothing() {
     let mermaid = "# Notes\r\n```mermaid\r\n---\r\ntitle: T\r\n---\r\nstateDiagram\r\n direction LR\r\n accTitle: t\r\n classDef hot fill:#f00;\r\n state \"Long name\" as A\r\n\
         A : idle\r\n note right of A\r\n  A --> Z : no\r\n end note\r\n [*]--> A:::hot\r\n A-->A: a %% --> b\r\n class A hot\r\n```\r\nMore text";
-    let plant = "@startuml name\nskinparam state {\n  Color red\n}\ntitle T\n/' A -> Z\n'/\nstate A #pink : idle\nnote \"n\" as N\n[*] -[#red]-> A\nA <-left- A : a\n' A -> Z\n@enduml\n";
+    let plant = "@startuml name\nskinparam state {\n  Color red\n}\ntitle T\n/' A -> Z\n'/\nstate A #pink : idle\nnote \"n\" as N\n[*] -[#red]-> A\nA <-left- A : a /' fast '/\n' A -> Z\n@enduml\n";
     for diagram in [mermaid, plant] {
         Folder::with(&[("d.md", diagram)])
             .run(&["import", "d.md"])
@@ -134,6 +172,7 @@ fn what_cannot_be_carried_over_is_refused_at_its_line() {
         ("A --> B : volume+; B --> A : volume-", 3, "would both be the event `volume`"),
         ("A --> [H]", 2, "history"),
         ("A : entry / beep", 2, "actions inside"),
+        ("A : ping / pong", 2, "actions inside"),
         ("state A {; B --> C", 2, "never closed"),
         ("state W {; A --> A : a; --; B --> B : b; }; Z --> B : z", 7, "into the middle"),
         ("state W {; A --> A : a; }; W --> Z", 5, "waits for `W` to end"),

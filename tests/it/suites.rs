@@ -306,3 +306,11 @@ fn a_suite_claims_no_more_than_it_holds() {
     folder.run(&["gen", "m.tcsp", "STOP", "--scenarios", "-o", "s.json"]).expect(2, &["no test to write"]);
     assert!(!folder.path("s.json").exists());
 }
+
+#[test]
+fn a_faulty_specification_is_no_score() {
+    let model = "input channel ask, stop\noutput channel yes\nchannel reset\nS = ask -> (yes -> S [] stop -> reset -> S)\n";
+    Folder::with(&[("m.tcsp", model)])
+        .run(&["mutate", "m.tcsp", "S"])
+        .expect(2, &["`reset` is visible but has no direction"]);
+}

@@ -5,6 +5,8 @@ use crate::time::Time;
 
 pub struct Label {
     pub delay: Option<String>,
+    /// It starts with `/`.
+    pub is_effect: bool,
     /// As they were spelt, with no mark.
     pub events: Vec<(String, Option<Direction>)>,
 }
@@ -68,7 +70,7 @@ pub fn label(text: &str) -> Result<Label, String> {
             _ => (name.to_owned(), unmarked),
         }));
     }
-    Ok(Label { delay, events })
+    Ok(Label { is_effect: delay.is_none() && rest.trim_start().starts_with('/'), delay, events })
 }
 
 fn delay(text: &str) -> Result<String, String> {

@@ -3,6 +3,7 @@
 mod label;
 mod nesting;
 mod read;
+mod waiting;
 mod write;
 
 use crate::halt::{Problem, Span};
@@ -56,16 +57,24 @@ struct Transition {
     delay: Option<String>,
     /// Places in [`Chart::events`], in the order in which they happen.
     events: Vec<usize>,
+    /// It leaves a composite state, and has an effect with no trigger.
+    awaits_end: bool,
 }
 
 impl Transition {
     /// The event that sets it off, if one does.
     fn trigger(&self) -> Option<usize> {
-        self.events.first().copied().filter(|_| self.delay.is_none())
+        self.events.first().copied().filter(|_| self.delay.is_none() && !self.awaits_end)
     }
 
-    fn is_unlabelled(&self) -> bool {
-        self.delay.is_none() && self.events.is_empty()
+    /// Neither an event nor a timer sets it off.
+    fn is_automatic(&self) -> bool {
+        self.delay.is_none() && self.trigger().is_none()
+    }
+
+    /// Whether events are still to come once it has been set off.
+    fn has_effects(&self) -> bool {
+        self.events.len() > usize::from(self.trigger().is_some())
     }
 }
 

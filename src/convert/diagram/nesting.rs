@@ -26,7 +26,7 @@ impl Chart {
     }
 
     /// The regions around a state, the innermost first.
-    fn homes(&self, state: StateId) -> impl Iterator<Item = RegionId> + Clone + '_ {
+    pub fn homes(&self, state: StateId) -> impl Iterator<Item = RegionId> + Clone + '_ {
         [state].into_iter().chain(self.outward(self.states[state].home)).map(|state| self.states[state].home)
     }
 
@@ -40,9 +40,12 @@ impl Chart {
     /// A state's own transitions, and those that it inherits and does not override.
     pub fn offered(&self, state: StateId) -> Vec<usize> {
         let (own, mut offered) = (&self.states[state], self.states[state].leaving.clone());
-        let flattened = self
-            .outward(own.home)
-            .take_while(|&outer| matches!(own.kind, Kind::Plain | Kind::Final) && !self.is_box(outer));
+        let rests = match own.kind {
+            Kind::Plain | Kind::Final => true,
+            Kind::Choice => !own.leaving.iter().any(|&step| self.transitions[step].is_automatic()),
+            Kind::Initial => false,
+        };
+        let flattened = self.outward(own.home).take_while(|&outer| rests && !self.is_box(outer));
         for (level, outer) in flattened.enumerate() {
             let taken: BTreeSet<_> = offered.iter().map(|&step| self.transitions[step].trigger()).collect();
             offered.extend(self.states[outer].leaving.iter().filter(|&&step| {
@@ -76,20 +79,19 @@ impl Nesting {
                     format!(
                         "`{name}` has regions or a timer, so a transition cannot lead into the middle of it"
                     ),
-                    "lead it to the state itself",
+                    "lead it to the state itself. In Mermaid, a state belongs to the braces that name it, so write a way out after the `}`",
                 );
             }
             exits.extend(boxes_between(step.source, step.target).last().map(|left| (index, left)));
             let source = &chart.states[step.source];
-            if step.is_unlabelled()
-                && source.regions.iter().any(|&region| chart.regions[region].end.is_none())
+            if step.is_automatic() && source.regions.iter().any(|&region| chart.regions[region].end.is_none())
             {
                 return refuse(
                     format!(
                         "this transition waits for `{}` to end, and nothing in some region of it leads to `[*]`",
                         source.name
                     ),
-                    "draw its end, or give the transition a label",
+                    "draw its end, or give the transition a trigger",
                 );
             }
             let listened =

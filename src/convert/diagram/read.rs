@@ -35,8 +35,11 @@ static DECORATION: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)(?:note|direction|classDef|class|style|click|hide|show|scale|skinparam|title|caption|header|footer|!theme|!pragma)\s+[^\s:].*|acc(?:Title|Descr)\s*[:{].*|\w+ to \w+ direction",
     )
 });
-static BEHAVIOUR: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)\s*(?:(?:entry|exit|do)\s*/|[?!]\w|after\s*\().*"));
+static BEHAVIOUR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)\s*(?:(?:entry|exit|do)\s*/|\w+(?:\(.*\))?\s*(?:\[.*\])?\s+/\s|[?!]\w|after\s*\().*")
+});
+static COMMENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^'.*|/'.*?'/").expect("the pattern is valid"));
 static CLASS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r":::[\w-]+").expect("the pattern is valid"));
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,7 +93,7 @@ pub fn chart(text: &str, file: u32) -> Result<Chart, Problem> {
         reader.span = span;
         let line = match notation {
             Notation::Mermaid => CLASS.replace_all(line.split("%%").next().unwrap_or(""), ""),
-            Notation::PlantUml => if line.starts_with('\'') { "" } else { line }.into(),
+            Notation::PlantUml => COMMENT.replace_all(line, ""),
         };
         let line = line.trim().trim_end_matches(';');
         match block_end(line) {
@@ -103,6 +106,8 @@ pub fn chart(text: &str, file: u32) -> Result<Chart, Problem> {
             None => reader.line(line).map_err(|fault| Problem::at(span, fault))?,
         }
     }
+    let Chart { states, transitions, .. } = &mut reader.chart;
+    transitions.iter_mut().for_each(|step| step.awaits_end &= !states[step.source].regions.is_empty());
     match reader.chart.regions[reader.region()].owner {
         Some(owner) => {
             Err(Problem::at(reader.chart.states[owner].span, "the `{` of this state is never closed"))
@@ -154,7 +159,7 @@ impl Reader {
                 self.open.pop();
                 self.enter(owner)
             }
-            _ if DECORATION.is_match(line) || line.starts_with("/'") => Ok(()),
+            _ if DECORATION.is_match(line) => Ok(()),
             _ => self.declaration(line),
         }
     }
@@ -288,6 +293,7 @@ Ok(())
             target,
             span: self.span,
             delay: label.delay,
+            awaits_end: label.is_effect,
             events,
         });
         Ok(())

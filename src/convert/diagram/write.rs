@@ -6,6 +6,7 @@
 
 use super::label::identifier;
 use super::nesting::Nesting;
+use super::waiting::{Signal, Waiting};
 use super::{Chart, Kind, RegionId, StateId};
 use crate::syntax::Direction;
 use rustc_hash::FxHashSet;
@@ -15,13 +16,20 @@ use std::fmt::Write;
 struct Writer<'w> {
     chart: &'w Chart,
     nesting: &'w Nesting,
+    waiting: Waiting<'w>,
     names: Vec<String>,
     /// The private events that were used. A name of the diagram never has a `'`.
     private: BTreeSet<String>,
 }
 
 pub fn script(chart: &Chart, nesting: &Nesting) -> String {
-    let mut writer = Writer { chart, nesting, names: names(chart), private: BTreeSet::new() };
+    let mut writer = Writer {
+        chart,
+        nesting,
+        waiting: Waiting::new(chart, nesting),
+        names: names(chart),
+        private: BTreeSet::new(),
+    };
     let mut equations = String::new();
     for state in (0..chart.states.len())
         .filter(|&state| writer.process(state) == writer.names[state])
@@ -97,6 +105,31 @@ impl Writer<'_> {
         name
     }
 
+    fn signal(&mut self, signal: Signal) -> String {
+        match signal {
+            Signal::Event(event) => self.event(event).to_owned(),
+            Signal::Exit(step) => self.private(exit(step)),
+            Signal::Timer(owner) => self.private(format!("late'{}", self.names[owner])),
+        }
+    }
+
+    /// `offers`, which may be empty, beside what the state passes over.
+    fn at_rest(&mut self, state: StateId, offers: String) -> String {
+        let passed =
+            Vec::from_iter(self.waiting.passed_over(state).into_iter().map(|signal| self.signal(signal)));
+        match (passed.join(", "), offers) {
+            (passed, offers) if passed.is_empty() => {
+                if offers.is_empty() {
+                    "STOP".to_owned()
+                } else {
+                    offers
+                }
+            }
+            (passed, offers) if offers.is_empty() => format!("RUN({{{passed}}})"),
+            (passed, offers) => format!("RUN({{{passed}}}) /\\ ({offers})"),
+        }
+    }
+
     fn entry(&self, region: RegionId) -> String {
         self.nesting.entries[region].map_or("STOP".to_owned(), |state| self.process(state))
     }
@@ -116,7 +149,7 @@ impl Writer<'_> {
     fn leads_inward(&self, step: usize) -> bool {
         let step = &self.chart.transitions[step];
         let home = self.chart.states[step.source].home;
-        step.is_unlabelled() && self.chart.states[step.target].home == home
+        step.is_automatic() && self.chart.states[step.target].home == home
     }
 
     /// The events of a transition from the `skipped`th on, and then its target.
@@ -132,17 +165,26 @@ impl Writer<'_> {
 
     /// All of a transition but its delay.
     fn step(&mut self, step: usize) -> String {
-        if self.nesting.exits.contains_key(&step) {
-            format!("{} -> STOP", self.private(exit(step)))
-        } else {
-            self.sequel(step, 0)
+        let transition = &self.chart.transitions[step];
+        if !self.nesting.exits.contains_key(&step) {
+            return self.sequel(step, 0);
+        }
+        // Two regions may be on their way out at one instant, and neither may wait for the other.
+        let rivals =
+            self.waiting.passed_over(transition.source).into_iter().filter_map(|signal| match signal {
+                Signal::Exit(other) if transition.trigger().is_none() && other != step => Some(exit(other)),
+                _ => None,
+            });
+        match (self.private(exit(step)), Vec::from_iter(rivals).join(", ")) {
+            (own, rivals) if rivals.is_empty() => format!("{own} -> STOP"),
+            (own, rivals) => format!("RUN({{{own}, {rivals}}})"),
         }
     }
 
     /// A private event that tells of the end of all the regions of a box, if some transition waits for that.
     fn ending(&mut self, state: StateId) -> Option<String> {
         let is_awaited =
-            self.chart.states[state].leaving.iter().any(|&step| self.chart.transitions[step].is_unlabelled());
+            self.chart.states[state].leaving.iter().any(|&step| self.chart.transitions[step].is_automatic());
         is_awaited.then(|| self.private(format!("done'{}", self.names[state])))
     }
 
@@ -152,7 +194,8 @@ impl Writer<'_> {
             chart.regions[state.home].owner.filter(|&owner| state.kind == Kind::Final && chart.is_box(owner));
         match (&state.regions[..], boxed) {
             (_, Some(owner)) => {
-                self.ending(owner).map_or("STOP".to_owned(), |done| format!("{done} -> STOP"))
+                let offers = self.ending(owner).map_or(String::new(), |done| format!("{done} -> STOP"));
+                self.at_rest(id, offers)
             }
             ([], _) => self.simple(id),
             (&[only], _) if !chart.is_box(id) => self.entry(only),
@@ -165,11 +208,13 @@ impl Writer<'_> {
         for step in self.chart.offered(id) {
             match (&self.chart.transitions[step], self.step(step)) {
                 (super::Transition { delay: Some(delay), .. }, text) => timers.push((delay, text)),
-                (transition, text) if transition.is_unlabelled() => unlabelled.push(text),
+                (transition, text) if transition.is_automatic() => unlabelled.push(text),
                 (_, text) => events.push(text),
             }
         }
-        if let ([(delay, next)], []) = (&timers[..], &unlabelled[..]) {
+        if let ([(delay, next)], [], true) =
+            (&timers[..], &unlabelled[..], self.waiting.passed_over(id).is_empty())
+        {
             return match events.join("\n   [] ") {
                 offers if offers.is_empty() => format!("WAIT({delay}) ; {next}"),
                 offers => format!("({offers})\n  [>[{delay}] {next}"),
@@ -184,14 +229,11 @@ impl Writer<'_> {
                 })
                 .collect::<Vec<_>>(),
         );
-        let offers = if has_timers {
-            format!("({}) \\ {{go'}}", events.join("\n   [] "))
-        } else {
-            events.join("\n  [] ")
-        };
+        let offers = events.join(if has_timers { "\n   [] " } else { "\n  [] " });
+        let offers = if unlabelled.is_empty() { self.at_rest(id, offers) } else { offers };
+        let offers = if has_timers { format!("({offers}) \\ {{go'}}") } else { offers };
         match (offers.is_empty(), &unlabelled[..]) {
-            (true, []) => "STOP".to_owned(),
-            (false, []) => offers,
+            (_, []) => offers,
             // The hidden step keeps a ring of such states from being an equation with no solution.
             (true, [only]) => format!("SKIP ; {only}"),
             (true, _) => unlabelled.join(" |~| "),
@@ -204,14 +246,18 @@ impl Writer<'_> {
         let (mut signals, mut hidden, mut ways) =
             (Vec::from_iter(done.clone()), Vec::from_iter(done.clone()), Vec::new());
         for step in chart.offered(id) {
-            let text = self.step(step);
+            let (transition, text) = (&chart.transitions[step], self.step(step));
+            let signal = self.waiting.way_out(id, step).map(|signal| self.signal(signal));
+            signals.extend(signal.clone().filter(|signal| !signals.contains(signal)));
             ways.push(
-                match (
-                    &chart.transitions[step].delay,
-                    done.as_ref().filter(|_| chart.transitions[step].is_unlabelled()),
-                ) {
-                    (Some(delay), _) => format!("(WAIT({delay}) ; go' -> {text})"),
-                    (_, Some(done)) => format!("{done} -> go' -> {text}"),
+                match (&transition.delay, signal, done.as_ref().filter(|_| transition.is_automatic())) {
+                    (Some(delay), Some(late), _) => {
+                        hidden.extend(Some(late.clone()).filter(|late| !hidden.contains(late)));
+                        format!("(WAIT({delay}) ; {late} -> go' -> {text})")
+                    }
+                    (Some(delay), None, _) => format!("(WAIT({delay}) ; go' -> {text})"),
+                    (_, Some(_), _) => text.replacen(" -> ", " -> go' -> ", 1),
+                    (_, _, Some(done)) => format!("{done} -> go' -> {text}"),
                     _ => text,
                 },
             );
@@ -221,16 +267,16 @@ impl Writer<'_> {
             hidden.extend(chart.transitions[step].events.is_empty().then(|| exit(step)));
             ways.push(format!("{} -> go' -> {}", exit(step), self.sequel(step, 1)));
         }
-        let broadcast: Vec<&str> =
-            self.nesting.broadcasts[&id].iter().map(|&event| self.event(event)).collect();
-        let region = |&region: &RegionId| match broadcast.is_empty() {
-            true => self.entry(region),
-            false => format!("ignoring({{{}}}, {})", broadcast.join(", "), self.entry(region)),
-        };
-        let shared: Vec<&str> = broadcast.iter().copied().chain(done.as_deref()).collect();
+        let shared = self.waiting.shared(id).into_iter().map(|signal| self.signal(signal));
+        let shared: Vec<String> = shared.chain(done).collect();
         let between =
             if shared.is_empty() { " ||| ".to_owned() } else { format!(" [| {{{}}} |] ", shared.join(", ")) };
-        let regions = chart.states[id].regions.iter().map(region).collect::<Vec<_>>().join(&between);
+        let regions = chart.states[id]
+            .regions
+            .iter()
+            .map(|&region| self.entry(region))
+            .collect::<Vec<_>>()
+            .join(&between);
         let (signals, ways) = (signals.join(", "), ways.join("\n      [] "));
         let whole = match (ways.is_empty(), signals.is_empty()) {
             (true, _) => regions,

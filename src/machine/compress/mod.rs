@@ -55,12 +55,18 @@ impl Machine<'_> {
         let lts = if self.tables.depth > DEEPEST { Ok(Err(None)) } else { self.write_out(&whole, most) };
         self.tables.depth -= 1;
         self.tables.made.remove(term);
-        let first = match (lts?, &term.op) {
+        let needs_table = matches!(term.op, Op::Watchdog(..) | Op::Compress(Compression::Deter));
+        let lts = match lts {
+            // An error in some state waits until that state is reached.
+            Err(halt) if halt.problem().is_some() && !needs_table => Err(None),
+            other => other?,
+        };
+        let first = match (lts, &term.op) {
             (Ok(lts), op) => {
                 let lts = self.reduce(lts, op, &whole)?;
                 self.first_state(lts, &term.operands[0])?
             }
-            (Err(cause), Op::Watchdog(..) | Op::Compress(Compression::Deter)) => {
+            (Err(cause), _) if needs_table => {
                 let needs = "`deter` and `trace_watchdog` need a process";
                 return Err(match cause {
                     Some(Retry::Timed) => Halt::error(format!("{needs} without delays")),
