@@ -114,11 +114,7 @@ impl<'p> Explorer<'p> {
 
     /// After an obstacle the judge is spent, and `steps` has what came before.
     fn judge_all(&mut self, entries: Vec<Entry>) -> Result<Option<Obstacle>> {
-        // Where times are in doubt, a later line may have happened before an earlier one.
-        let mut horizons: Vec<Time> = entries.iter().map(|entry| entry.from).collect();
-        (1..horizons.len())
-            .rev()
-            .for_each(|place| horizons[place - 1] = horizons[place - 1].min(horizons[place]));
+        let horizons = crate::trace::horizons(&entries);
         let is_settled = self.steps.iter().chain(&entries).all(Entry::is_exact);
         for (entry, horizon) in entries.into_iter().zip(horizons) {
             self.judge.tidy(&mut self.machine)?;

@@ -24,10 +24,7 @@ impl Evaluator<'_> {
                 Value::Set(self.completions(self.program.channels().map(Value::Tag).collect())?)
             }
             Builtin::Inputs => {
-                let inputs = self
-                    .program
-                    .channels()
-                    .filter(|&tag| self.program.tag(tag).direction == Some(Direction::Input));
+                let inputs = self.program.directed(Direction::Input);
                 Value::Set(self.completions(inputs.map(Value::Tag).collect())?)
             }
             _ => Value::Function(closure()),

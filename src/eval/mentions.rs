@@ -3,8 +3,8 @@
 
 use super::value::Code;
 use super::{Closure, Evaluator, Value};
-use crate::syntax::ExprId;
-use crate::typing::{Builtin, Meaning, Tag};
+use crate::syntax::{Direction, Expr, ExprId};
+use crate::typing::{Builtin, Meaning, Program, Tag};
 use std::collections::BTreeSet;
 
 impl Evaluator<'_> {
@@ -12,10 +12,16 @@ impl Evaluator<'_> {
         let program = self.program;
         let (mut tags, mut expressions) = (BTreeSet::new(), Vec::new());
         self.note_closure(process, &mut tags, &mut expressions);
-        for expression in program.reachable(expressions) {
+        let reached = program.reachable(expressions);
+        let sieves: BTreeSet<ExprId> = reached.iter().flat_map(|&id| sieves(program, id)).collect();
+        for expression in reached {
+            tags.extend(program.section(expression).map(|section| section.tock));
             match program.meaning(expression) {
-                Meaning::Tag(tag) => drop(tags.insert(tag)),
+                Meaning::Tag(tag) | Meaning::Timed(_, tag) => drop(tags.insert(tag)),
                 Meaning::Builtin(Builtin::Events) => tags.extend(program.channels()),
+                Meaning::Builtin(Builtin::Inputs) if !sieves.contains(&expression) => {
+                    tags.extend(program.directed(Direction::Input))
+                }
                 _ => {}
             }
         }
@@ -43,4 +49,17 @@ impl Evaluator<'_> {
             other => other.contents().iter().for_each(|item| self.note_value(item, tags, expressions)),
         }
     }
+}
+
+/// The arguments of a call that only sort other events, and so bring in none of their own.
+fn sieves(program: &Program, call: ExprId) -> impl Iterator<Item = ExprId> {
+    let arguments = match &program.tree[call] {
+        Expr::Apply(callee, arguments) => match program.meaning(*callee) {
+            Meaning::Builtin(Builtin::Inter) => &arguments[..],
+            Meaning::Builtin(Builtin::Diff | Builtin::Member) => &arguments[1..],
+            _ => &[],
+        },
+        _ => &[],
+    };
+    arguments.iter().map(|&argument| program.tree.bare(argument))
 }

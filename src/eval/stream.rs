@@ -129,9 +129,7 @@ impl Evaluator<'_> {
             State::Known(split) => Ok(split.clone()),
             State::Working => Err(Halt::error("this sequence needs its own next member to find it")),
             State::Counting(from) => {
-                let end = from
-                    .checked_add(COUNTED_AT_ONCE)
-                    .ok_or_else(|| Halt::error("the result does not fit in 64 bits"))?;
+                let end = from.checked_add(COUNTED_AT_ONCE).ok_or_else(super::number::too_large)?;
                 Ok(Some(((*from..end).map(Value::whole).collect::<Vec<_>>().into(), self.counting(end))))
             }
             State::Expression(frame, id) => {

@@ -5,7 +5,7 @@
 use super::rehearsal::Rehearsal;
 use crate::eval::Value;
 use crate::halt::Result;
-use crate::machine::{Label, Machine};
+use crate::machine::{Label, Machine, minimal};
 use crate::syntax::{Direction, TimedRelation};
 use crate::track::Config;
 use std::collections::BTreeSet;
@@ -96,17 +96,4 @@ fn hitting_sets(families: &[Vec<Label>]) -> Vec<Vec<Label>> {
         sets.truncate(MOST_SETS.max(sets.partition_point(|set| set.len() < 2)));
         sets
     })
-}
-
-fn minimal(mut sets: Vec<Vec<Label>>) -> Vec<Vec<Label>> {
-    sets.sort_by(|one, other| (one.len(), one).cmp(&(other.len(), other)));
-    sets.dedup();
-    let mut kept: Vec<Vec<Label>> = Vec::new();
-    for set in sets {
-        let mut smaller = kept.iter().take_while(|smaller| smaller.len() < set.len());
-        if !smaller.any(|smaller| smaller.iter().all(|label| set.contains(label))) {
-            kept.push(set);
-        }
-    }
-    kept
 }

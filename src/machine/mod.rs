@@ -38,7 +38,7 @@ pub use graph::{Graph, Source, Untimed, prepare_untimed, slot};
 pub use label::Label;
 pub use moves::{Part, Scratch};
 pub use network::{Detail, Layout, Network};
-pub use normal::{Node, Normal, make_acceptance};
+pub use normal::{Node, Normal, make_acceptance, minimal};
 pub use numbering::Numbering;
 pub use packing::{Field, Packing};
 pub use requirement::Requirement;

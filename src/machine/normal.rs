@@ -149,7 +149,7 @@ impl<S: Source> Normal<S> {
             }
             after.extend(nodes.into_iter().map(|found| (label, found.1)));
         }
-        Ok(Node { after: after.into(), acceptances: least(acceptances), diverges: false })
+        Ok(Node { after: after.into(), acceptances: minimal(acceptances).into(), diverges: false })
     }
 
     fn close_one(&mut self, machine: &mut Machine<'_>, state: u32) -> Result<u32> {
@@ -190,10 +190,11 @@ pub fn make_acceptance(labels: &mut Vec<Label>) -> bool {
     true
 }
 
-fn least(mut sets: Vec<Box<[Label]>>) -> Box<[Box<[Label]>]> {
-    sets.sort_unstable_by(|one, other| (one.len(), one).cmp(&(other.len(), other)));
-    sets.dedup();
-    let mut kept: Vec<Box<[Label]>> = Vec::new();
+/// Those of the sorted sets that include no other, the smallest first.
+pub fn minimal<S: std::ops::Deref<Target = [Label]>>(mut sets: Vec<S>) -> Vec<S> {
+    sets.sort_unstable_by(|one, other| (one.len(), &one[..]).cmp(&(other.len(), &other[..])));
+    sets.dedup_by(|one, other| one[..] == other[..]);
+    let mut kept: Vec<S> = Vec::new();
     for set in sets {
         if !kept
             .iter()
@@ -203,7 +204,7 @@ fn least(mut sets: Vec<Box<[Label]>>) -> Box<[Box<[Label]>]> {
             kept.push(set);
         }
     }
-    kept.into()
+    kept
 }
 
 fn is_subset(smaller: &[Label], larger: &[Label]) -> bool {

@@ -35,6 +35,9 @@ pub fn changes(eval: &mut Evaluator<'_>, spec: ExprId) -> Vec<Change> {
     };
     reached.iter().filter(is_own).for_each(|&id| finder.visit(id));
     finder.changes.sort_by_key(|change| change.span);
+    // The instances of a module share its text.
+    let mut seen = BTreeSet::new();
+    finder.changes.retain(|change| seen.insert((change.span, change.kind, change.replacement.clone())));
     finder.changes
 }
 

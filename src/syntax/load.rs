@@ -157,9 +157,7 @@ impl Script {
                 }
                 _ => {}
             }
-            if layer != Layer::Variant
-                || matches!(declaration, Declaration::Equation(_) | Declaration::Timed { .. })
-            {
+            if layer != Layer::Variant || declaration.job(&self.tree).is_none() {
                 self.declarations.push((layer, declaration));
             }
         }

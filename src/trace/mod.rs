@@ -115,6 +115,16 @@ impl Entry {
     }
 }
 
+/// For each entry, the earliest start from there on. Where times are in doubt, a later line may have
+/// happened before an earlier one.
+pub fn horizons(entries: &[Entry]) -> Vec<Time> {
+    let mut horizons: Vec<Time> = entries.iter().map(|entry| entry.from).collect();
+    (1..horizons.len())
+        .rev()
+        .for_each(|later| horizons[later - 1] = horizons[later - 1].min(horizons[later]));
+    horizons
+}
+
 pub fn show_set(eval: &Evaluator<'_>, actions: &[Action]) -> String {
     let events = actions
         .iter()

@@ -38,8 +38,17 @@ pub fn analyse(script: Script) -> (Program, Vec<Problem>) {
     if !scopes.problems.is_empty() {
         return (Program { sources, bundle, ..Program::default() }, in_order(scopes.problems));
     }
-    let placed = std::mem::take(&mut scopes.placed);
+    let is_variant = |scopes: &Scopes, placed: &Placed| {
+        scopes.outward(placed.context.scope).any(|scope| scope == layers[Layer::Variant as usize].scope)
+    };
+    let (shared, placed): (Vec<_>, Vec<_>) = std::mem::take(&mut scopes.placed)
+        .into_iter()
+        .partition(|placed| !tag_names(&placed.declaration).is_empty() && is_variant(&scopes, placed));
     let mut resolver = Resolver::new(&tree, &sources, scopes);
+    placed.iter().for_each(|placed| resolver.declare_tags(&placed.declaration, placed.context));
+    for Placed { declaration, context, .. } in shared {
+        tag_names(&declaration).into_iter().for_each(|named| resolver.scopes.share(&sources, named, context));
+    }
     resolver.declare(&placed);
     expressions
         .iter()
@@ -67,6 +76,17 @@ pub fn analyse(script: Script) -> (Program, Vec<Problem>) {
     (program, Vec::new())
 }
 
+/// The names of a channel or a datatype, which a variant shares with its original.
+fn tag_names(declaration: &Declaration) -> Vec<&Named> {
+    match declaration {
+        Declaration::Channel { names, .. } => names.iter().collect(),
+        Declaration::Datatype(name, alternatives) => {
+            alternatives.iter().map(|alternative| &alternative.0).chain([name]).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
 /// The copies of a module have their problems at the same places.
 fn in_order(mut problems: Vec<Problem>) -> Vec<Problem> {
     problems.sort_by_key(|problem| problem.span);
@@ -84,7 +104,6 @@ pub(super) struct Functions {
 
 impl Resolver<'_> {
     fn declare(&mut self, placed: &[Placed]) {
-        placed.iter().for_each(|placed| self.declare_tags(&placed.declaration, placed.context));
         let mut functions = Functions::default();
         for Placed { declaration, context, reader } in placed {
             let first = self.program.definitions.len();

@@ -201,6 +201,10 @@ impl Program {
         (0..self.tags.len() as u32).map(Tag).filter(|&tag| self.tag(tag).is_channel)
     }
 
+    pub fn directed(&self, direction: Direction) -> impl Iterator<Item = Tag> + '_ {
+        self.channels().filter(move |&tag| self.tag(tag).direction == Some(direction))
+    }
+
     pub fn local(&self, symbol: Symbol) -> &Local {
         &self.locals[symbol.0 as usize]
     }

@@ -98,6 +98,16 @@ impl Scopes {
         }
     }
 
+    /// Gives a name in a variant's module the meaning that it has in the original module. Outside
+    /// every module, the original is in reach already.
+    pub fn share(&mut self, sources: &Sources, named: &Named, context: Context) {
+        let prefix = &self.all[context.scope].prefix;
+        let mut alike = self.all.iter().filter(|other| !prefix.is_empty() && other.prefix == *prefix);
+        if let Some(target) = alike.find_map(|other| Some(other.entries.get(&named.name)?.target.clone())) {
+            self.enter(sources, named, target, context);
+        }
+    }
+
     pub fn outward(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> + Clone {
         std::iter::successors(Some(scope), |&scope| self.all[scope].parent)
     }

@@ -314,3 +314,19 @@ fn a_faulty_specification_is_no_score() {
         .run(&["mutate", "m.tcsp", "S"])
         .expect(2, &["`reset` is visible but has no direction"]);
 }
+
+#[test]
+fn a_module_has_the_mutants_of_its_text() {
+    let body = "channel ask\ndatatype Turn = Left | Right\nchannel tell : Turn\n\
+                P = ask -> tell.Left -> ask -> tell.Right -> P\n";
+    let score = |model: &str, prefix: &str| {
+        let [spec, ask, tell] = ["P", "ask", "tell"].map(|name| format!("{prefix}{name}"));
+        let arguments = ["mutate", "m.csp", &spec, "--inputs", &ask, "--outputs", &tell, "--format", "json"];
+        let report = Folder::with(&[("m.csp", model)]).run(&arguments).json();
+        ["mutants", "killed", "conforming", "invalid"].map(|name| report[name].as_u64().expect("a count"))
+    };
+    let plain = score(body, "");
+    assert!(plain[1] >= 5, "{plain:?}");
+    assert_eq!(score(&format!("module M\nexports\n{body}endmodule\n"), "M::"), plain);
+    assert_eq!(score(&format!("module M(n)\nexports\n{body}endmodule\ninstance I = M(1)\n"), "I::"), plain);
+}

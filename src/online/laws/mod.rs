@@ -127,10 +127,7 @@ pub fn examine(
     settings: &LawSettings<'_>,
 ) -> Examination {
     let (program, started) = (machine.program(), Instant::now());
-    let inputs: Vec<Tag> = program
-        .channels()
-        .filter(|&channel| program.tag(channel).direction == Some(Direction::Input))
-        .collect();
+    let inputs: Vec<Tag> = program.directed(Direction::Input).collect();
     let (observers, others) = inputs.iter().partition(|&&channel| program.tag(channel).is_observer);
     let mut dice = Dice { sampler: Sampler::new(program, settings.seed), observers, others };
     let mut laws: Vec<LawResult> = program

@@ -53,12 +53,8 @@ fn states(bench: &mut Bench<'_, '_>, entries: &[Entry]) -> Result<Vec<Option<u64
         bench.judge_from(Time::ZERO, start.map_or(Default::default(), |start| (start.from, start.to)))?;
     judge.limit_effort(usize::MAX);
     let entries = &entries[usize::from(start.is_some())..];
-    let mut horizons: Vec<Time> = entries.iter().map(|entry| entry.from).collect();
-    (1..horizons.len())
-        .rev()
-        .for_each(|later| horizons[later - 1] = horizons[later - 1].min(horizons[later]));
     let (mut states, mut fits, is_exact) = (Vec::new(), true, entries.iter().all(Entry::is_exact));
-    for (entry, horizon) in entries.iter().zip(horizons) {
+    for (entry, horizon) in entries.iter().zip(crate::trace::horizons(entries)) {
         let inputs = match &entry.fact {
             Fact::Action(action) => usize::from(action.is_input(bench.machine)),
             Fact::Refused { actions, .. } => {
