@@ -94,7 +94,7 @@ fn main() {
                 [&format!("models/{name}.tcsp"), "Spec", "--against", "Wrong"].map(str::to_owned).into(),
             )
         };
-        table("The wrong designs of models/", &STRATEGIES, 100, &MODELS.map(row));
+        table("The wrong designs of models/", &STRATEGIES, 600, &MODELS.map(row));
     }
     if wants("unruly") {
         let numbers = [&[0], &FURTHER[..]].concat();

@@ -3,6 +3,7 @@
 mod divergence;
 mod explain;
 mod has_trace;
+mod past;
 mod refusals;
 mod search;
 mod store;

@@ -60,7 +60,7 @@ impl Search {
         let stubborn =
             (reduces && normal.is_none() && !goal.divergence).then(|| Stubborn::new(&network)).flatten();
         let packing = Packing::new(&sizes(&network, &normal).collect::<Vec<_>>());
-        let (divergence, shares) = (Divergence::new(packing.words()), vec![Share::new(packing.words(), 0)]);
+        let (divergence, shares) = (Divergence::new(packing.words()), vec![Share::new(packing.words())]);
         let workers = vec![Worker { found: vec![Vec::new()], ..Worker::default() }];
         Search {
             network,
@@ -90,7 +90,7 @@ impl Search {
         let mut first = vec![0; self.packing.words()];
         self.packing.pack(&[], &mut first);
         self.shares[0].add_all::<0>(&first)?;
-        self.shares[0].levels.push(1);
+        self.shares[0].end_level()?;
         loop {
             self.tune(machine)?;
             self.rounds(&machine.eval.budget)?;
@@ -102,11 +102,19 @@ impl Search {
             }
             if pending(&self.shares, &self.workers) == 0 {
                 self.error.take().map_or(Ok(()), Err)?;
-                self.shares.iter_mut().for_each(|share| share.levels.push(share.count));
+                self.end_level()?;
                 if pending(&self.shares, &self.workers) == 0 {
                     return Ok(None);
                 }
             }
+        }
+    }
+
+    fn end_level(&mut self) -> Result<()> {
+        self.workers.iter_mut().for_each(|worker| worker.next = 0);
+        match self.pool.as_ref().filter(|_| self.shares[0].present >= WIDE_LEVEL) {
+            Some(pool) => pool.install(|| self.shares.par_iter_mut().try_for_each(Share::end_level)),
+            None => self.shares.iter_mut().try_for_each(Share::end_level),
         }
     }
 
@@ -251,40 +259,43 @@ impl Search {
 
     /// The components of a state, and then its node.
     pub fn numbers(&self, (share, index): Index) -> Vec<u32> {
+        self.unpacked(self.shares[share].get(index))
+    }
+
+    fn unpacked(&self, state: &[u64]) -> Vec<u32> {
         let mut numbers = vec![0; self.network.width() + 1];
-        self.packing.unpack(self.shares[share].get(index), &mut numbers);
+        self.packing.unpack(state, &mut numbers);
         numbers
     }
 
     /// A shortest way to a state of the present level: the [`Search::numbers`] of each state before it, and the label from there.
-    pub fn path(&mut self, machine: &mut Machine<'_>, mut last: Index) -> Result<Vec<(Vec<u32>, Label)>> {
+    pub fn path(
+        &mut self,
+        machine: &mut Machine<'_>,
+        (share, index): Index,
+    ) -> Result<Vec<(Vec<u32>, Label)>> {
         let (mut steps, mut room) = (Vec::new(), Stepping::default());
         self.stubborn = None;
         self.fit(&machine.eval.budget)?;
-        for level in (0..self.shares[0].levels.len() - 1).rev() {
-            let earlier: Vec<_> = self.shares.iter().map(|share| share.level(level)).collect();
-            for before in earlier
-                .into_iter()
-                .enumerate()
-                .flat_map(|(share, range)| range.map(move |index| (share, index)))
-            {
-                let mut found = None;
-                while {
-                    let (state, wanted) =
-                        (self.shares[before.0].get(before.1), self.shares[last.0].get(last.1));
-                    let is_wanted = |next: &[u64]| next[0] == wanted[0] && next == wanted;
-                    product!(self)
+        let mut wanted = self.shares[share].get(index).to_vec();
+        'levels: for level in (0..self.shares[0].levels()).rev() {
+            for share in 0..self.shares.len() {
+                for state in self.shares[share].level(level).chunks_exact(wanted.len()) {
+                    let (mut found, is_wanted) =
+                        (None, |next: &[u64]| next[0] == wanted[0] && next == wanted);
+                    while product!(self)
                         .successors::<0>(state, &mut room, |label, next| {
                             found = found.or(next.is_some_and(is_wanted).then_some(label))
                         })
                         .is_none()
-                } {
-                    self.build(machine, &self.numbers(before))?;
-                }
-                if let Some(label) = found {
-                    steps.push((self.numbers(before), label));
-                    last = before;
-                    break;
+                    {
+                        self.build(machine, &self.unpacked(state))?;
+                    }
+                    if let Some(label) = found {
+                        steps.push((self.unpacked(state), label));
+                        wanted.copy_from_slice(state);
+                        continue 'levels;
+                    }
                 }
             }
         }

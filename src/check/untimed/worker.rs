@@ -39,7 +39,7 @@ pub struct Product<'p> {
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Worker {
-    /// The next place in its share's queue.
+    /// The next place in its share's present level.
     pub next: usize,
     /// States that need something built, and those for which that has been done.
     pub unbuilt: Vec<usize>,
@@ -98,7 +98,7 @@ impl Product<'_> {
 impl Worker {
     /// How many states of the present level it has left.
     pub fn pending(&self, own: &Share) -> usize {
-        own.levels[own.levels.len() - 1] - self.next + self.retried.len()
+        own.present - self.next + self.retried.len()
     }
 
     pub fn needs_help(&self) -> bool {
@@ -109,8 +109,7 @@ impl Worker {
     pub fn round<const W: usize>(&mut self, product: &Product<'_>, own: &Share) {
         let Worker { next, unbuilt, retried, suspects, violation, found, transitions, room, labels } = self;
         let (states, words, goal) = (own.states(), if W == 0 { own.words } else { W }, product.goal);
-        let (end, shares, mut count) =
-            (own.levels[own.levels.len() - 1].min(*next + MOST_STATES), found.len(), 0);
+        let (end, shares, mut count) = (own.present.min(*next + MOST_STATES), found.len(), 0);
         let lists_labels = goal.refusals || goal.determinism;
         found.iter_mut().for_each(Vec::clear);
         while count * words < MOST_WORDS && (*next < end || !retried.is_empty()) {
