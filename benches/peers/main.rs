@@ -1,6 +1,6 @@
 //! Runs tcsp beside whichever of `spin`, `tck-reach` and `merc-refines` are on the PATH.
 //!
-//! `cargo bench --bench peers [spin | tchecker | merc | shapes | online | large | agreement]...`
+//! `cargo bench --bench peers -- [spin | tchecker | merc | shapes | online | large | agreement]...`
 
 mod agreement;
 mod measure;

@@ -5,6 +5,7 @@
 
 use super::words::Words;
 use crate::halt::Result;
+use std::hint::select_unpredictable;
 
 /// A bucket is one cache line, unless a state is longer.
 const LINE: usize = 8;
@@ -17,6 +18,11 @@ pub struct Visited {
     table: Words,
     buckets: usize,
     count: usize,
+    /// Of the states being added: those that have met only full buckets, and whether each is new.
+    open: Vec<u32>,
+    is_new: Vec<bool>,
+    /// Where a state is written that is not new.
+    spare: Vec<u64>,
 }
 
 #[inline(always)]
@@ -45,29 +51,25 @@ fn bucket_words(words: usize) -> usize {
     (LINE / words).max(1) * words
 }
 
-/// Returns whether the state is new.
+/// Puts a state in a bucket unless it is there. Returns whether it did, and whether it lacked room.
+/// Nothing here branches, since the processor cannot guess what a bucket holds.
 #[inline(always)]
-fn place(table: &mut [u64], buckets: usize, mut bucket: usize, state: &[u64]) -> bool {
-    let (words, length) = (state.len(), bucket_words(state.len()));
-    loop {
-        let slots = &mut table[bucket * length..][..length];
-        let is_same =
-            |slot: &[u64]| slot.iter().zip(state).fold(true, |same, (held, word)| same & (held == word));
-        if slots.chunks_exact(words).fold(false, |found, slot| found | is_same(slot)) {
-            return false;
-        }
-        if slots[length - words] == 0 {
-            let used = slots.chunks_exact(words).filter(|slot| slot[0] != 0).count();
-            slots[used * words..][..words].copy_from_slice(state);
-            return true;
-        }
-        bucket = if bucket + 1 == buckets { 0 } else { bucket + 1 };
-    }
+fn place(slots: &mut [u64], state: &[u64], spare: &mut [u64]) -> (bool, bool) {
+    let (words, room) = (state.len(), slots.len() / state.len());
+    let is_same =
+        |slot: &[u64]| slot.iter().zip(state).fold(0, |other, (held, word)| other | held ^ word) == 0;
+    // A match outweighs a full bucket, so that one sum tells all and compiles to vector code.
+    let weight = |slot: &[u64]| if is_same(slot) { 2 * LINE } else { usize::from(slot[0] != 0) };
+    let used: usize = slots.chunks_exact(words).map(weight).sum();
+    select_unpredictable(used < room, &mut slots[used.min(room - 1) * words..][..words], &mut spare[..words])
+        .copy_from_slice(state);
+    (used < room, used == room)
 }
 
 impl Visited {
     pub fn new(words: usize) -> Visited {
-        Visited { words, table: Words::default(), buckets: 0, count: 0 }
+        let (table, buckets, count, open, is_new) = Default::default();
+        Visited { words, table, buckets, count, open, is_new, spare: vec![0; words] }
     }
 
     /// The bytes that it will take with room for `incoming` more states.
@@ -90,8 +92,8 @@ impl Visited {
         }
     }
 
-    /// Adds `states`, which lie end to end, and shows the new ones to `keep`. Fetching their buckets
-    /// ahead lets the cache misses overlap.
+    /// Adds `states`, which lie end to end, and shows the new ones to `keep` in their order. Each pass
+    /// tries one bucket for each state, and fetches it ahead, so that the cache misses overlap.
     #[inline(always)]
     pub fn add_all<const W: usize>(&mut self, states: &[u64], mut keep: impl FnMut(&[u64])) -> Result<()> {
         const AHEAD: usize = 32;
@@ -100,19 +102,37 @@ impl Visited {
         if self.buckets_for(incoming) > self.buckets {
             self.grow::<W>(self.buckets_for(incoming))?;
         }
-        let (table, buckets, mut homes, mut added) = (&mut self.table[..], self.buckets, [0; AHEAD], 0);
-        let state = |index: usize| &states[index * words..][..words];
-        let ahead = AHEAD.min(incoming);
-        for index in 0..incoming + ahead {
-            if index >= ahead && place(table, buckets, homes[(index - ahead) % AHEAD], state(index - ahead)) {
-                keep(state(index - ahead));
-                added += 1;
+        let Visited { table, buckets, open, is_new, spare, .. } = self;
+        let (table, buckets, length, mut tried) = (&mut table[..], *buckets, bucket_words(words), [0; AHEAD]);
+        let state = |index: u32| &states[index as usize * words..][..words];
+        open.clear();
+        open.extend(0..incoming as u32);
+        is_new.resize(incoming, false);
+        let (open, is_new, spare) = (&mut open[..], &mut is_new[..], &mut spare[..]);
+        let (mut count, mut pass) = (incoming, 0);
+        while count > 0 {
+            let (ahead, mut left) = (AHEAD.min(count), 0);
+            for turn in 0..count + ahead {
+                if let Some(due) = turn.checked_sub(ahead) {
+                    let (index, slots) = (open[due], &mut table[tried[due % AHEAD]..][..length]);
+                    let (is_placed, lacks_room) = place(slots, state(index), spare);
+                    (is_new[index as usize], open[left]) = (is_placed, index);
+                    left += usize::from(lacks_room);
+                }
+                if turn < count {
+                    let bucket = home(state(open[turn]), buckets) + pass;
+                    tried[turn % AHEAD] = bucket.checked_sub(buckets).unwrap_or(bucket) * length;
+                    prefetch(&table[tried[turn % AHEAD]]);
+                }
             }
-            if index < incoming {
-                homes[index % AHEAD] = home(state(index), buckets);
-                prefetch(&table[homes[index % AHEAD] * bucket_words(words)]);
-            }
+            (count, pass) = (left, pass + 1);
         }
+        let mut added = 0;
+        for (index, &is_new) in is_new.iter().enumerate() {
+            open[added] = index as u32;
+            added += usize::from(is_new);
+        }
+        open[..added].iter().for_each(|&index| keep(state(index)));
         self.count += added;
         Ok(())
     }
