@@ -96,7 +96,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn write(&self, text: &mut String, value: &Value) {
+    pub fn write(&self, text: &mut String, value: &Value) {
         match value {
             Value::Number(number) => drop(write!(text, "{number}")),
             Value::Infinity => text.push_str("inf"),

@@ -4,6 +4,7 @@ use crate::eval::Evaluator;
 use crate::halt::{Halt, Result};
 use crate::trace::{Entry, Fact};
 use std::collections::VecDeque;
+use std::fmt::Write as _;
 use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
 use std::rc::Rc;
@@ -18,12 +19,17 @@ enum Line {
 }
 
 impl Line {
-    fn write(&self, eval: &Evaluator<'_>, out: &mut impl Write) -> std::io::Result<()> {
+    /// `text` is room to work in.
+    fn write(&self, eval: &Evaluator<'_>, text: &mut String, out: &mut impl Write) -> std::io::Result<()> {
         match self {
             Line::Entry(entry @ Entry { fact: Fact::Action(action), connection: 0, .. })
                 if entry.is_exact() =>
             {
-                writeln!(out, "{} {}", entry.from, action.show(eval))
+                text.clear();
+                let _ = write!(text, "{} ", entry.from);
+                action.write(eval, text);
+                text.push('\n');
+                out.write_all(text.as_bytes())
             }
             Line::Entry(entry) => writeln!(out, "{}", entry.show(eval)),
             Line::Text(stamp, event) => {
@@ -48,6 +54,7 @@ pub struct Recorder {
     /// Whether the earlier ones are kept, in `spool`.
     keeps_all: bool,
     spool: Option<BufWriter<File>>,
+    text: String,
 }
 
 impl Default for Recorder {
@@ -58,7 +65,8 @@ impl Default for Recorder {
 
 impl Recorder {
     pub(super) fn keeping(most_recent: usize) -> Recorder {
-        Recorder { recent: VecDeque::new(), most_recent, earlier: 0, keeps_all: false, spool: None }
+        let (recent, earlier, keeps_all, spool, text) = Default::default();
+        Recorder { recent, most_recent, earlier, keeps_all, spool, text }
     }
 
     pub(super) fn keeping_all() -> Recorder {
@@ -98,7 +106,7 @@ impl Recorder {
             Some(spool) => spool,
             none => none.insert(BufWriter::with_capacity(1 << 16, tempfile::tempfile()?)),
         };
-        line.write(eval, spool)
+        line.write(eval, &mut self.text, spool)
     }
 
     pub(super) fn count(&self) -> u64 {
@@ -126,6 +134,6 @@ impl Recorder {
             spool.rewind()?;
             std::io::copy(spool.get_mut(), out)?;
         }
-        self.recent.iter().try_for_each(|line| line.write(eval, out))
+        self.recent.iter().try_for_each(|line| line.write(eval, &mut self.text, out))
     }
 }

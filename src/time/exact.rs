@@ -130,7 +130,10 @@ impl Time {
     }
 
     pub fn over(self, other: Time) -> Result<Time, Overflow> {
-        self.in_general(other, Ratio::checked_div)
+        match self.nanos().zip(other.nanos()) {
+            Some((own, others)) if others > 0 && own % others == 0 => Ok(Time::whole(own / others)),
+            _ => self.in_general(other, Ratio::checked_div),
+        }
     }
 
     pub fn floor(self) -> i64 {
@@ -352,13 +355,19 @@ impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.places() {
             None => write!(f, "{}", self.ratio()),
-            Some(0) => write!(f, "{}", self.numer),
             Some(places) => {
+                // A long trace has millions of these, and `write!` is slow.
                 let (size, denom) = (self.numer.unsigned_abs(), self.denom.unsigned_abs());
-                let fraction =
-                    (u128::from(size % denom) * u128::from(10u64.pow(places)) / u128::from(denom)) as u64;
-                let sign = if self.is_negative() { "-" } else { "" };
-                write!(f, "{sign}{}.{fraction:0width$}", size / denom, width = places as usize)
+                let mut digits = itoa::Buffer::new();
+                f.write_str(if self.is_negative() { "-" } else { "" })?;
+                f.write_str(digits.format(size / denom))?;
+                if places > 0 {
+                    let unit = 10u64.pow(places);
+                    let fraction = (u128::from(size % denom) * u128::from(unit) / u128::from(denom)) as u64;
+                    f.write_str(".")?;
+                    f.write_str(&digits.format(unit + fraction)[1..])?;
+                }
+                Ok(())
             }
         }
     }

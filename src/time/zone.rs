@@ -42,8 +42,27 @@ pub struct Zone {
 }
 
 impl Clone for Zone {
+    #[inline]
     fn clone(&self) -> Zone {
-        Zone { size: self.size, cells: SmallVec::from_slice(&self.cells) }
+        // A copy of a known length needs no call.
+        let cells = match <[Bound; 9]>::try_from(&self.cells[..]) {
+            Ok(cells) => SmallVec::from_buf(cells),
+            Err(_) => SmallVec::from_slice(&self.cells),
+        };
+        Zone { size: self.size, cells }
+    }
+}
+
+#[inline(always)]
+fn tighten(cells: &mut [Bound], size: usize, Constraint { left, right, bound }: Constraint) {
+    for from in 0..size {
+        let reach = cells[from * size + left] + bound;
+        if reach < cells[from * size + right] {
+            for to in 0..size {
+                let through = reach + cells[right * size + to];
+                cells[from * size + to] = cells[from * size + to].min(through);
+            }
+        }
     }
 }
 
@@ -100,30 +119,27 @@ impl Zone {
     }
 
     #[must_use]
+    #[inline]
     pub fn constrain(&mut self, constraint: Constraint) -> bool {
-        if self.implies(constraint) {
-            return true;
-        }
+        self.implies(constraint) || self.tighten(constraint)
+    }
+
+    fn tighten(&mut self, constraint: Constraint) -> bool {
         if !self.admits(constraint) {
             return false;
         }
-        let Constraint { left, right, bound } = constraint;
-        let size = self.size;
-        let cells = self.cells.as_mut_slice();
-        for from in 0..size {
-            let reach = cells[from * size + left] + bound;
-            if reach < cells[from * size + right] {
-                for to in 0..size {
-                    let through = reach + cells[right * size + to];
-                    cells[from * size + to] = cells[from * size + to].min(through);
-                }
-            }
+        // The usual sizes compile to straight code.
+        match self.size {
+            2 => tighten(&mut self.cells[..4], 2, constraint),
+            3 => tighten(&mut self.cells[..9], 3, constraint),
+            size => tighten(&mut self.cells, size, constraint),
         }
         debug_assert!(self.is_canonical());
         true
     }
 
     /// The part that meets `constraint`.
+    #[inline]
     pub fn with(&self, constraint: Constraint) -> Option<Zone> {
         self.admits(constraint)
             .then(|| self.clone())

@@ -74,10 +74,16 @@ impl Action {
     }
 
     pub fn show(&self, eval: &Evaluator<'_>) -> String {
+        let mut text = String::with_capacity(24);
+        self.write(eval, &mut text);
+        text
+    }
+
+    pub fn write(&self, eval: &Evaluator<'_>, text: &mut String) {
         match self {
-            Action::Event(event) => eval.show(event),
-            Action::Done => "@done".to_owned(),
-            Action::Misfit(misfit) => misfit.text.clone(),
+            Action::Event(event) => eval.write(text, event),
+            Action::Done => text.push_str("@done"),
+            Action::Misfit(misfit) => text.push_str(&misfit.text),
         }
     }
 

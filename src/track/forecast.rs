@@ -211,12 +211,15 @@ impl Tracker {
                 cuts.extend(passed.map(|zone| origin.plus(self.scale.time(zone.least(TIME)))).transpose()?);
             }
         }
-        let stays = pool.drain().map(|((), config)| Ok((self.interval(&config.zone, origin)?, config)));
-        let stays: Vec<(Config, Interval)> =
-            stays.map(|stay: Result<_>| stay.map(|(when, config)| (config, when))).collect::<Result<_>>()?;
-        let ends = stays.iter().map(|(_, stay)| stay.high.map(|high| high.0)).collect::<Option<Vec<Time>>>();
+        let mut stays = Vec::with_capacity(pool.effort());
+        for ((), config) in pool.drain() {
+            let when = self.interval(&config.zone, origin)?;
+            stays.push((config, when));
+        }
+        let ends = stays.iter().map(|(_, stay)| stay.high.map(|high| high.0));
+        let has_deadline = complete && ends.clone().all(|end| end.is_some());
         Ok(Forecast {
-            deadline: ends.filter(|_| complete).and_then(|ends| ends.into_iter().max()),
+            deadline: ends.max().flatten().filter(|_| has_deadline),
             stays,
             complete,
             cuts,

@@ -11,6 +11,7 @@ use crate::syntax::{Direction, TimedRelation};
 use crate::time::{Bound, Constraint, Scale, Time, Zone};
 use crate::trace::Action;
 use smallvec::{SmallVec, smallvec};
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 /// Clock 1 of each zone reads the time since [`Tracker::now`].
@@ -358,30 +359,27 @@ impl Tracker {
         if lane.is_multiple_of(2) && matches!(&edges, Some(Ok(edges)) if edges.is_empty()) {
             return Ok(());
         }
-        let Some(zone) = config.zone.with(Constraint::lower(
+        let start = Constraint::lower(
             TIME,
             if pending.from < self.now { -1 } else { self.offset(pending.from)? },
             pending.kind == Kind::Refusing,
-        )) else {
+        );
+        let mut here = Cow::Borrowed(config);
+        if !config.zone.admits(start) || !(config.zone.implies(start) || here.to_mut().zone.constrain(start))
+        {
             return Ok(());
-        };
-        let here = Config {
-            zone,
-            term: config.term.clone(),
-            behaviour: config.behaviour.clone(),
-            trail: config.trail.clone(),
-        };
+        }
         let next_cursor = &mut Cursor::from_slice(cursor);
         next_cursor[lane] += 1;
         match (pending.kind, edges) {
-            (Kind::Refusing, _) => self.arrive(stepper, pool, next_cursor, here, end),
+            (Kind::Refusing, _) => self.arrive(stepper, pool, next_cursor, here.into_owned(), end),
             (Kind::TurnedDown, _) => {
                 // A refusal that an output follows at once does not count, and here that cannot be told.
                 let mut fits = !here.behaviour.urgent;
                 for (_, label) in &pending.actions {
                     fits = fits && (here.behaviour.output_due || !offers(stepper.machine, &here, *label)?);
                 }
-                if fits { self.arrive(stepper, pool, next_cursor, here, end) } else { Ok(()) }
+                if fits { self.arrive(stepper, pool, next_cursor, here.into_owned(), end) } else { Ok(()) }
             }
             (Kind::Happened, None) => Ok(()),
             (Kind::Happened, Some(edges)) => {

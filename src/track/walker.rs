@@ -5,7 +5,7 @@ use crate::halt::{Halt, Result};
 use crate::machine::{Behaviour, Carry, Edge, Guard, Label, Machine};
 use crate::syntax::Direction;
 use crate::time::Time;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 /// More hidden steps than this at one instant are taken for a timelock.
 const MOST_INSTANT_STEPS: usize = 1_000_000;
@@ -13,7 +13,7 @@ const MOST_INSTANT_STEPS: usize = 1_000_000;
 #[derive(Clone)]
 pub struct Walker {
     pub term: Term,
-    pub clocks: Vec<Time>,
+    pub clocks: SmallVec<[Time; 2]>,
     /// The timer step that it has settled on, and how long until then. The outer `None` is "not
     /// chosen yet", and the inner one "none".
     plan: Option<Option<(Time, Edge)>>,
@@ -33,7 +33,7 @@ pub struct Ground<'g, 'p> {
 
 impl Walker {
     pub fn new(term: &Term, makes_outputs: bool) -> Walker {
-        let clocks = vec![Time::ZERO; term.clocks as usize];
+        let clocks = smallvec![Time::ZERO; term.clocks as usize];
         Walker { term: term.clone(), clocks, plan: None, longest: Time::ZERO, makes_outputs, taken: None }
     }
 
@@ -98,12 +98,12 @@ impl Walker {
     pub fn take_due(&mut self, ground: &mut Ground<'_, '_>, with_outputs: bool) -> Result<Option<Label>> {
         let behaviour = ground.machine.behaviour(&self.term)?;
         ground.machine.require_directions(&behaviour)?;
-        if !(behaviour.urgent || behaviour.is_timed() || (with_outputs && behaviour.output_due)) {
+        let timer = self.planned(ground, &behaviour)?.filter(|plan| plan.0.is_zero()).map(|plan| &plan.1);
+        if timer.is_none() && !behaviour.urgent && !(with_outputs && behaviour.output_due) {
             return Ok(None);
         }
         let mut due: SmallVec<[Edge; 2]> =
-            behaviour.hidden().iter().filter(|edge| !edge.timed).cloned().collect();
-        due.extend(self.planned(ground, &behaviour)?.filter(|plan| plan.0.is_zero()).map(|plan| plan.1));
+            behaviour.hidden().iter().filter(|edge| !edge.timed).chain(timer).cloned().collect();
         if with_outputs && behaviour.output_due {
             let is_output = |edge: &&Edge| ground.machine.direction(edge.label) == Some(Direction::Output);
             due.extend(behaviour.visible().iter().filter(is_output).cloned());
@@ -175,7 +175,7 @@ impl Walker {
         &mut self,
         ground: &mut Ground<'_, '_>,
         behaviour: &Behaviour,
-    ) -> Result<Option<(Time, Edge)>> {
+    ) -> Result<Option<&(Time, Edge)>> {
         if self.plan.is_none() && behaviour.is_timed() {
             let limits = behaviour
                 .clocks
@@ -197,7 +197,7 @@ impl Walker {
             }
             self.plan = Some(plan);
         }
-        Ok(self.plan.clone().flatten())
+        Ok(self.plan.as_ref().and_then(Option::as_ref))
     }
 
     /// An instant in what is left of a timer's window. The ends find most faults.

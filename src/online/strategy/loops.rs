@@ -55,13 +55,10 @@ impl Loops {
         if room < ROUNDS[0] || random.u8(..2) > 0 {
             return false;
         }
-        let candidates = (1..=self.recent.len()).filter_map(|length| {
-            // The order of the turns does not matter to the key, so a loop is the same from any start.
-            let key = self
-                .recent
-                .iter()
-                .take(length)
-                .fold(0, |sum: u64, event| sum.wrapping_add(FxBuildHasher.hash_one(event)));
+        // The order of the turns does not matter to the key, so a loop is the same from any start.
+        let mut key = 0u64;
+        let candidates = self.recent.iter().zip(1..).filter_map(|(event, length)| {
+            key = key.wrapping_add(FxBuildHasher.hash_one(event));
             let is_repeat =
                 length > 1 && self.recent.iter().take(length).all(|event| *event == self.recent[0]);
             let rounds = ROUNDS.get(self.runs.get(&key).copied().unwrap_or(0)).filter(|_| !is_repeat)?;

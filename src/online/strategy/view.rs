@@ -8,6 +8,7 @@ use crate::time::Time;
 use crate::track::{Config, Forecast, Offered, Walker};
 use crate::typing::Tag;
 use rustc_hash::FxBuildHasher;
+use smallvec::{SmallVec, smallvec};
 use std::hash::BuildHasher;
 
 pub struct View {
@@ -18,7 +19,7 @@ pub struct View {
     pub bounds: Vec<Time>,
     pub deadline: Option<Time>,
     /// The inputs that some requirement offers at some time, by channel.
-    pub inputs: Vec<(Tag, Vec<Offered>)>,
+    pub inputs: Vec<(Tag, SmallVec<[Offered; 4]>)>,
     pub outputs: Vec<Offered>,
     /// The shortest delay that a running timer tells apart.
     pub shortest: Option<Time>,
@@ -60,7 +61,8 @@ impl View {
             view.state = view.state.wrapping_add(FxBuildHasher.hash_one(&config.term));
             Offered::all(&config.behaviour).for_each(|offer| view.add(machine, offer));
         }
-        Ok(View { forecasts, ..view })
+        view.forecasts = forecasts;
+        Ok(view)
     }
 
     pub fn add(&mut self, machine: &Machine<'_>, offer: Offered) {
@@ -68,7 +70,7 @@ impl View {
             None => self.outputs.push(offer),
             Some(channel) => match self.inputs.iter_mut().find(|known| known.0 == channel) {
                 Some(known) => known.1.push(offer),
-                None => self.inputs.push((channel, vec![offer])),
+                None => self.inputs.push((channel, smallvec![offer])),
             },
         }
     }
