@@ -19,7 +19,7 @@ pub struct View {
     pub bounds: Vec<Time>,
     pub deadline: Option<Time>,
     /// The inputs that some requirement offers at some time, by channel.
-    pub inputs: Vec<(Tag, SmallVec<[Offered; 4]>)>,
+    pub inputs: Vec<(Tag, SmallVec<[Offered; 3]>)>,
     pub outputs: Vec<Offered>,
     /// The shortest delay that a running timer tells apart.
     pub shortest: Option<Time>,
