@@ -50,6 +50,11 @@ impl Finder<'_, '_> {
         self.changes.push(Change { kind, span: self.program.tree.span(id), replacement });
     }
 
+    /// Drops the module names that `written` leaves out of `full`. A module's text cannot name its instances.
+    fn beside(&self, written: ExprId, full: &str, text: &str) -> String {
+        text.replace(full.strip_suffix(&self.text(written)).unwrap_or(""), "")
+    }
+
     fn visit(&mut self, id: ExprId) {
         let program = self.program;
         match &program.tree[id] {
@@ -147,7 +152,11 @@ impl Finder<'_, '_> {
                 .filter(|&other| other != channel && kind(other) == kind(channel) && is_used(other))
                 .collect();
             for other in nearest_after(&alike, |&other| other > channel) {
-                self.add("event", head, program.tag(other).name.to_string());
+                self.add(
+                    "event",
+                    head,
+                    self.beside(head, &program.tag(channel).name, &program.tag(other).name),
+                );
             }
         }
         self.values(prefix);
@@ -173,14 +182,13 @@ impl Finder<'_, '_> {
             return;
         };
         let Some(members @ [first, second, ..]) = sets.last().and_then(|set| set.as_listed()) else { return };
-        let replacement = match self.constant(field) {
-            Some(own) => self.eval.show(members.iter().find(|member| **member > own).unwrap_or(first)),
-            None => format!(
-                "if ({}) == ({1}) then {2} else {1}",
-                self.text(field),
-                self.eval.show(first),
-                self.eval.show(second)
-            ),
+        let constant = self.constant(field);
+        let show = |value| self.beside(parts[0], &program.tag(channel).name, &self.eval.show(value));
+        let replacement = match constant {
+            Some(own) => show(members.iter().find(|member| **member > own).unwrap_or(first)),
+            None => {
+                format!("if ({}) == ({1}) then {2} else {1}", self.text(field), show(first), show(second))
+            }
         };
         self.add("event", field, replacement);
     }
@@ -212,7 +220,8 @@ impl Finder<'_, '_> {
         };
         let alike: Vec<_> = used.into_iter().filter(is_alike).collect();
         for other in nearest_after(&alike, |&other| other > own) {
-            self.add("continuation", callee, program.definition(other).name.to_string());
+            let name = self.beside(callee, &program.definition(own).name, &program.definition(other).name);
+            self.add("continuation", callee, name);
         }
     }
 

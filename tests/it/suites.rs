@@ -318,7 +318,7 @@ fn a_faulty_specification_is_no_score() {
 #[test]
 fn a_module_has_the_mutants_of_its_text() {
     let body = "channel ask\ndatatype Turn = Left | Right\nchannel tell : Turn\n\
-                P = ask -> tell.Left -> ask -> tell.Right -> P\n";
+                P = ask -> tell.Left -> Q\nQ = ask -> tell.Right -> P\n";
     let score = |model: &str, prefix: &str| {
         let [spec, ask, tell] = ["P", "ask", "tell"].map(|name| format!("{prefix}{name}"));
         let arguments = ["mutate", "m.csp", &spec, "--inputs", &ask, "--outputs", &tell, "--format", "json"];
