@@ -414,6 +414,7 @@ mod tests {
             for (result, right, fits) in [
                 (one.plus(other), exact(one).checked_add(&exact(other)), ratios[0].checked_add(&ratios[1])),
                 (one.times(other), exact(one).checked_mul(&exact(other)), ratios[0].checked_mul(&ratios[1])),
+                (one.over(other), exact(one).checked_div(&exact(other)), ratios[0].checked_div(&ratios[1])),
             ] {
                 let Ok(time) = result else {
                     assert_eq!(fits, None);
@@ -421,6 +422,9 @@ mod tests {
                 };
                 assert_eq!((Some(exact(time)), time), (right, Time::new(time.numer(), time.denom())));
             }
+            let size = one.max(-one);
+            assert!(Time::parse(&size.to_string()).is_none_or(|read| read == size));
+            assert!(size.is_zero() || (-size).to_string() == format!("-{size}"));
             let per_second = *ratios[1].denom();
             let count = exact(one) * i128::from(per_second);
             let ticks = count.is_integer().then(|| i64::try_from(count.to_integer()).map_err(|_| Overflow));
