@@ -5,5 +5,6 @@ use std::alloc::System;
 static ALLOCATOR: cap::Cap<System> = cap::Cap::new(System, usize::MAX);
 
 fn main() {
-    tcsp::program(|| ALLOCATOR.allocated())
+    // The system's allocator adds headers and gaps, and a growing table briefly stands twice.
+    tcsp::program(|| ALLOCATOR.allocated() / 2 * 3)
 }

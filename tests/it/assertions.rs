@@ -145,3 +145,21 @@ fn the_observers_of_the_benchmark_load() {
         Folder::with(&[]).run(&["check", &path, "--types-only"]).expect(0, &[]);
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_process_stays_within_its_memory_limit() {
+    let model = "channel a : Int\nUp(n) = a.n -> Up(n + 1)\nassert Up(0) :[deadlock free]\n";
+    let folder = Folder::with(&[("m.csp", model)]);
+    let mut command = folder.command(&["check", "m.csp", "--memory", "200M"]);
+    let id = command.stdout(std::process::Stdio::null()).spawn().map(|child| child.id()).expect("tcsp runs");
+    let mut status = 0;
+    // SAFETY: the usage is plain numbers, and the process is our own child.
+    let kibibytes = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::wait4(id as libc::pid_t, &mut status, 0, &mut usage);
+        usage.ru_maxrss
+    };
+    assert_eq!(libc::WEXITSTATUS(status), 3);
+    assert!((100 << 10..200 << 10).contains(&kibibytes), "{kibibytes} KiB");
+}
